@@ -1,0 +1,33 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+# A folder compiles as one unit, which makes a clean build several times faster. Turn it off while editing.
+option(CMAKE_UNITY_BUILD "Compile each folder as one translation unit" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+# Fused multiply-adds would make results differ between machines.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(-Wno-restrict) # GCC 12 misfires on std::string concatenation (GCC bug 105329).
+endif()
+if(RACKCAST_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(RACKCAST_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1")
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -D_GLIBCXX_ASSERTIONS -Wno-maybe-uninitialized)
+  add_link_options(${sanitizers})
+endif()

@@ -1,0 +1,16 @@
+# Run by rackcast_embed() at build time.
+set(entries "")
+foreach(file IN LISTS FILES)
+  file(READ ${file} text)
+  file(RELATIVE_PATH name ${ROOT} ${file})
+  string(APPEND entries "    {\"${name}\", R\"embedded(${text})embedded\"},\n")
+endforeach()
+file(WRITE ${OUTPUT} "#include \"sim/input/embedded_file.h\"
+std::span<const rackcast::EmbeddedFile> static files() {
+  static const rackcast::EmbeddedFile all[] = {\n${entries}  };
+  return all;
+}
+namespace rackcast {
+std::span<const EmbeddedFile> ${FUNCTION}() { return files(); }
+}
+")

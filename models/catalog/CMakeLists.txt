@@ -1,0 +1,5 @@
+rackcast_folder(catalog USES sim)
+
+file(GLOB entries CONFIGURE_DEPENDS data/*.yaml)
+file(GLOB fitted CONFIGURE_DEPENDS data/fitted/*.yaml)
+rackcast_embed(rackcast_catalog catalog_files ${entries} ${fitted})

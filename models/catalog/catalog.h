@@ -1,0 +1,86 @@
+#pragma once
+
+#include "sim/input/keys.h"
+
+namespace rackcast {
+
+/// Named hardware, models and software, from the YAML in data/. An entry is read in layers: its `base`, its
+/// own keys, its fitted parameters (data/fitted/), then the scenario's profile.
+///
+/// A Spec is the struct for one section. It has:
+///   static constexpr std::string_view section;      such as "gpus"
+///   std::string name;
+///   void declare(Keys&, const Catalog&);
+///   void check();                                   optional; throws BadSetting if keys disagree
+///
+/// Any entry may also hold `base`, `aliases`, `source` (credit for its figures) and `abstract: true` (only a
+/// base for others, such as an architecture).
+class Catalog {
+public:
+  /// The entries that ship with the program.
+  Catalog();
+  /// A copy with `profile` laid over it: a mapping from section to entries, which are overridden or added.
+  [[nodiscard]] Catalog with_profile(const Node& profile) const;
+
+  /// `reference` is a name, or a mapping with an optional `base`.
+  template <class Spec>
+  [[nodiscard]] Spec get(const Node& reference) const {
+    Spec spec;
+    read(reference, spec);
+    return spec;
+  }
+  template <class Spec>
+  [[nodiscard]] Spec get(std::string_view name) const {
+    return get<Spec>(Node::scalar(std::string{name}));
+  }
+
+  /// Like get(), but a mapping with no `base` changes only the keys that it names in a `spec` already read.
+  template <class Spec>
+  void read(const Node& reference, Spec& spec) const {
+    const Layers found = layers(Spec::section, reference);
+    const bool fresh = !found.name.empty() || spec.name.empty();
+    if (fresh) {
+      spec = Spec{};
+      spec.name = found.name.empty() ? "custom" : found.name;
+    }
+    Keys keys;
+    spec.declare(keys, *this);
+    apply(found, keys, fresh ? &reference : nullptr);
+    if constexpr (requires { spec.check(); }) {
+      located(reference, [&spec] { spec.check(); });
+    }
+  }
+
+  /// Declares a key whose value is a name or mapping from Spec's section. The catalog must outlive `keys`.
+  template <class Spec>
+  Key& add(Keys& keys, std::string_view name, Spec& target, std::string_view help) const {
+    Key& key = keys.custom(name, "catalog name, or mapping", help,
+                           [this, &target](const Node& node) { read(node, target); });
+    key.write = [&target] { return target.name.empty() ? Node{} : Node::scalar(target.name); };
+    return key;
+  }
+
+  /// The entries of a section, without the abstract ones unless asked.
+  [[nodiscard]] std::vector<std::string> names(std::string_view section, bool with_abstract = false) const;
+  /// The name under which `name`, or an alias, is listed.
+  [[nodiscard]] std::optional<std::string> lookup(std::string_view section, std::string_view name) const;
+
+  struct Layers {
+    /// Of the nearest named entry; empty if there is none.
+    std::string name;
+    /// The mappings to read, in order, still holding `base` and the like.
+    std::vector<Node> mappings;
+  };
+  [[nodiscard]] Layers layers(std::string_view section, const Node& reference) const;
+
+private:
+  [[nodiscard]] std::vector<const Node::Entry*> entries(std::string_view section) const;
+  void add_named(std::string_view section, const Node& name, int depth, Layers& found) const;
+  /// `whole` is the node to blame for a missing key, if the layers have to be complete.
+  static void apply(const Layers& found, const Keys& keys, const Node* whole);
+
+  /// Each maps sections to entries. Later ones override earlier ones.
+  std::vector<Node> documents_;
+};
+
+} // namespace rackcast

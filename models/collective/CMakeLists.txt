@@ -1,0 +1,1 @@
+rackcast_folder(collective USES gpu network)

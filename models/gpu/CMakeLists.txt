@@ -1,0 +1,1 @@
+rackcast_folder(gpu USES catalog)

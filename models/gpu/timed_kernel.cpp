@@ -1,0 +1,35 @@
+#include "models/gpu/timed_kernel.h"
+
+#include <algorithm>
+
+namespace rackcast {
+
+GpuOffer offer_beside(const GpuSpec& gpu, Load load) {
+  // Communication gets what it asks for up to an equal share, which is half.
+  const double hbm = static_cast<double>(load.hbm_bytes_per_s) / gpu.memory_bandwidth.bytes_per_s();
+  return {std::max(static_cast<double>(gpu.sms - load.sms), gpu.sms / 2.0), std::max(1 - hbm, 0.5)};
+}
+
+TimedKernel::TimedKernel(const GpuSpec& gpu, Kernel kernel, double launch_seconds)
+    : gpu_(&gpu), kernel_(std::move(kernel)), launch_seconds_(launch_seconds) {
+  times_.emplace_back(Load{}, Time::from_seconds(cost(offer_beside(gpu, {})).seconds));
+}
+
+KernelCost TimedKernel::cost(GpuOffer offer) const {
+  KernelCost total = kernel_cost(*gpu_, kernel_, offer);
+  total.seconds += launch_seconds_;
+  return total;
+}
+
+Time TimedKernel::beside(Load load) const {
+  for (const auto& [known, time] : times_) {
+    if (known == load) {
+      return time;
+    }
+  }
+  // Fewer SMs can suit a tile shape better, but the kernel was chosen for the whole GPU.
+  const Time time = std::max(alone(), Time::from_seconds(cost(offer_beside(*gpu_, load)).seconds));
+  return times_.emplace_back(load, time).second;
+}
+
+} // namespace rackcast

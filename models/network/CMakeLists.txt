@@ -1,0 +1,1 @@
+rackcast_folder(network USES topology SUBFOLDERS analytic flow)

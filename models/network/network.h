@@ -1,0 +1,34 @@
+#pragma once
+
+#include "models/topology/topology.h"
+#include "sim/engine.h"
+
+#include <memory>
+
+namespace rackcast {
+
+/// Bytes that move at one rate over all the links of a path.
+struct Transfer {
+  /// Outlives the transfer.
+  const Path* path = nullptr;
+  double bytes = 0;
+  Rate cap = Rate::unlimited();
+  /// From the last byte leaving to `done`.
+  Time latency;
+};
+
+/// What every back end offers to the layers above.
+class Network {
+public:
+  virtual ~Network() = default;
+  /// Calls `done` from a later event, even for no bytes.
+  virtual void start(const Transfer& transfer, Callback done) = 0;
+  /// Whether a transfer's time follows only from the capacities of its path's links and from the other
+  /// transfers on them, so that a workload may rename links and merge ranks that are alike.
+  [[nodiscard]] virtual bool fluid() const { return true; }
+  /// An idle back end with the same model of links off the fabric, on another clock: for timing something
+  /// alone. Making one costs little, however large the cluster.
+  [[nodiscard]] virtual std::unique_ptr<Network> idle_copy(Engine& engine) const = 0;
+};
+
+} // namespace rackcast

@@ -1,0 +1,1 @@
+rackcast_folder(scenario USES workload SUBFOLDERS jobs)

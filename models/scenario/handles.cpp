@@ -1,0 +1,80 @@
+#include "models/scenario/handles.h"
+
+#include "sim/format.h"
+#include "sim/input/strings.h"
+#include "sim/input/text_file.h"
+#include "sim/input/yaml.h"
+
+#include <fmt/core.h>
+
+namespace rackcast {
+
+struct Scenario::State {
+  Node document;
+};
+
+struct Result::State {
+  Record record;
+};
+
+Scenario HandleAccess::scenario(Node document) {
+  return Scenario{std::make_shared<Scenario::State>(Scenario::State{std::move(document)})};
+}
+
+const Node& HandleAccess::document(const Scenario& scenario) {
+  return scenario.state_->document;
+}
+
+Result HandleAccess::result(Record record) {
+  return Result{std::make_shared<Result::State>(Result::State{std::move(record)})};
+}
+
+const Record& HandleAccess::record(const Result& result) {
+  return result.state_->record;
+}
+
+Scenario Scenario::load(const std::filesystem::path& file) {
+  return HandleAccess::scenario(load_yaml(file));
+}
+
+Scenario Scenario::parse(std::string_view yaml, std::string_view name) {
+  return HandleAccess::scenario(parse_yaml(clean_text(std::string{yaml}, name), {std::string{name}, {}}));
+}
+
+Scenario& Scenario::set(std::string_view path, std::string_view value) {
+  constexpr std::size_t max_path_length = 1000;
+  const auto& origin = state_->document.position().source;
+  const Node parsed =
+      parse_yaml_value(value, {printable(fmt::format("--set {}={}", path, value).substr(0, 200)),
+                               origin ? origin->directory : std::filesystem::path{}});
+  if (path.size() > max_path_length) {
+    parsed.fail("the path is too long; write it like jobs.0.train.parallel.tp");
+  }
+  return *this = HandleAccess::scenario(state_->document.with(trim(path), parsed));
+}
+
+std::string Scenario::yaml() const {
+  return to_yaml(state_->document);
+}
+
+bool Result::has(std::string_view path) const {
+  return state_->record.has(path);
+}
+
+double Result::number(std::string_view path) const {
+  return state_->record.number(path);
+}
+
+std::string Result::text(std::string_view path) const {
+  return state_->record.text(path);
+}
+
+std::size_t Result::size(std::string_view path) const {
+  return state_->record.size(path);
+}
+
+std::string Result::json() const {
+  return state_->record.json();
+}
+
+} // namespace rackcast

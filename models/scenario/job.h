@@ -1,0 +1,48 @@
+#pragma once
+
+#include "models/scenario/world.h"
+#include "sim/record.h"
+
+namespace rackcast {
+
+/// One kind of entry under `jobs`. Its functions are called in the order below. A BadSetting from any of them
+/// is given the position of its key within the job's own mapping.
+class Job {
+public:
+  virtual ~Job() = default;
+
+  /// The keys under the job's kind.
+  virtual void declare(Keys& keys, const Catalog& catalog) = 0;
+  /// For a kind whose value is more than one mapping of those keys.
+  virtual void read(const Node& node, const Catalog& catalog) {
+    Keys keys;
+    declare(keys, catalog);
+    keys.read(node);
+  }
+
+  /// Whether the job takes GPUs from the free ones. One that only names endpoints does not.
+  [[nodiscard]] virtual bool occupies_gpus() const { return true; }
+  /// The GPUs that it uses, in rank order. A job that occupies GPUs picks them from `offered`.
+  virtual std::vector<GpuId> choose_gpus(std::span<const GpuId> offered, World& world) = 0;
+  /// Builds what it will run, once every job has its GPUs. `name` is unique, and names its random streams.
+  virtual void prepare(const std::string& name, World& world) = 0;
+  virtual void start(Callback done) = 0;
+
+  /// From 0 to 1, at any time after prepare().
+  [[nodiscard]] virtual double progress() const = 0;
+  /// Who waits for what, if the run ends with the job unfinished.
+  [[nodiscard]] virtual std::string waiting_for() const = 0;
+  /// Adds its results, beside the keys that every job has, and enters its traffic in the ledger.
+  virtual void report(const Record& record, Time start, Time end) = 0;
+};
+
+/// The first `count` of `offered`, or a BadSetting on `key` that says how to get more.
+std::vector<GpuId> take_gpus(std::span<const GpuId> offered, std::int64_t count, const std::string& key);
+
+std::unique_ptr<Job> make_train_job();
+std::unique_ptr<Job> make_collective_job();
+std::unique_ptr<Job> make_flows_job();
+std::unique_ptr<Job> make_traffic_job();
+std::unique_ptr<Job> make_kernel_job();
+
+} // namespace rackcast

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "models/scenario/world.h"
+#include "sim/record.h"
+
+namespace rackcast {
+
+/// The hardware side of a scenario: its `network`, `cluster` and `faults`, read and then built.
+class Platform {
+public:
+  Platform();
+  ~Platform();
+
+  /// Adds its keys to the scenario's top level. `catalog` outlives it, and has its profile before they are
+  /// read.
+  void declare(Keys& keys, const Catalog& catalog);
+  /// Builds the topology, the back end and the devices; applies the faults of time zero and schedules the
+  /// rest. `scenario` is the whole document, for positions in errors and warnings.
+  void build(const Node& scenario, Engine& engine, Warnings& warnings, std::uint64_t seed, bool overheads,
+             bool exact);
+
+  [[nodiscard]] const Topology& topology() const;
+  [[nodiscard]] Network& network();
+  [[nodiscard]] Devices& devices();
+
+  /// Writes `cluster` and `network` into the result, with any warnings that the run gave cause for.
+  void report(const Record& result, const TrafficLedger& ledger, Time duration, Warnings& warnings) const;
+
+private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+} // namespace rackcast

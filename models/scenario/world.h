@@ -1,0 +1,28 @@
+#pragma once
+
+#include "models/collective/runner.h"
+#include "models/gpu/device.h"
+#include "models/network/traffic_ledger.h"
+#include "sim/warnings.h"
+
+namespace rackcast {
+
+/// What the jobs of one run share.
+struct World {
+  const Catalog& catalog;
+  Engine& engine;
+  const Topology& topology;
+  Network& network;
+  Devices& devices;
+  CollectiveRunner& collectives;
+  TrafficLedger& ledger;
+  Warnings& warnings;
+  std::uint64_t seed = 1;
+  bool overheads = true;
+  bool exact = false;
+  /// For each node, how many jobs have a GPU in it.
+  std::vector<int> jobs_on_node;
+  int job_count = 0;
+};
+
+} // namespace rackcast

@@ -1,0 +1,1 @@
+rackcast_folder(topology USES catalog PRIVATE Boost::headers)

@@ -1,0 +1,1 @@
+#include "models/topology/topology.h"

@@ -1,0 +1,1 @@
+rackcast_folder(workload USES collective SUBFOLDERS training)

@@ -1,0 +1,1 @@
+rackcast_folder(sim SUBFOLDERS input PRIVATE yaml-cpp nlohmann_json::nlohmann_json)

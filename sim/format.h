@@ -1,0 +1,25 @@
+#pragma once
+
+#include "rackcast/units.h"
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace rackcast {
+
+/// Quantities for people, to four significant digits: "14.92 s", "85.02 GB", "400 Gb/s".
+std::string format_seconds(double seconds);
+std::string format_bytes(double bytes);
+std::string format_byte_rate(double bytes_per_s);
+std::string format_bit_rate(double bytes_per_s);
+/// "1,024".
+std::string format_count(std::int64_t count);
+/// "1 GPU", "1,024 GPUs".
+std::string counted(std::int64_t count, std::string_view noun);
+/// "a, b or c".
+std::string join_words(std::span<const std::string> words, std::string_view last_joint = "or");
+/// Text from a user's file, with control characters made visible so that it cannot drive a terminal.
+std::string printable(std::string_view text);
+
+} // namespace rackcast

@@ -1,0 +1,253 @@
+#include "sim/input/quantity.h"
+
+#include "rackcast/errors.h"
+#include "sim/format.h"
+#include "sim/input/strings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+namespace rackcast {
+namespace {
+
+struct Unit {
+  std::string_view name;
+  double factor;
+};
+
+/// Largest first, with the spelling to print before any other of its size.
+constexpr std::array<Unit, 20> time_units{{{"d", 86400},    {"day", 86400}, {"days", 86400}, {"h", 3600},
+                                           {"hr", 3600},    {"hour", 3600}, {"hours", 3600}, {"min", 60},
+                                           {"minutes", 60}, {"s", 1},       {"sec", 1},      {"seconds", 1},
+                                           {"ms", 1e-3},    {"msec", 1e-3}, {"us", 1e-6},    {"usec", 1e-6},
+                                           {"µs", 1e-6},    {"μs", 1e-6},   {"ns", 1e-9},    {"ps", 1e-12}}};
+constexpr std::array<Unit, 11> size_prefixes{{{"Pi", 0x1p50},
+                                              {"P", 1e15},
+                                              {"Ti", 0x1p40},
+                                              {"T", 1e12},
+                                              {"Gi", 0x1p30},
+                                              {"G", 1e9},
+                                              {"Mi", 0x1p20},
+                                              {"M", 1e6},
+                                              {"Ki", 0x1p10},
+                                              {"k", 1e3},
+                                              {"", 1}}};
+constexpr std::array<Unit, 4> count_suffixes{{{"T", 1e12}, {"G", 1e9}, {"B", 1e9}, {"%", 0.01}}};
+
+const Unit* find_unit(std::span<const Unit> units, std::string_view name) {
+  const auto found =
+      std::ranges::find_if(units, [name](const Unit& unit) { return same_name(unit.name, name); });
+  return found == units.end() ? nullptr : &*found;
+}
+
+[[noreturn]] void refuse_value(std::string_view text, std::string_view why) {
+  throw InputError(fmt::format("'{}' {}", printable(text.substr(0, 80)), why));
+}
+
+struct Written {
+  double value;
+  std::string digits;
+  std::string_view unit;
+};
+
+Written split_number(std::string_view text, std::string_view example) {
+  std::string_view rest = trim(text);
+  rest.remove_prefix(rest.starts_with('+') ? 1 : 0);
+  const std::size_t end = std::min(rest.find_first_not_of("0123456789.,_eE+-"), rest.size());
+  std::string digits{rest.substr(0, end)};
+  std::erase(digits, '_');
+  if (digits.find(',') != std::string::npos) {
+    std::string grouped = digits;
+    std::erase(grouped, ',');
+    std::ranges::replace(digits, ',', '.');
+    refuse_value(text, std::ranges::count(digits, '.') > 1
+                           ? fmt::format("has commas in it; write {}", grouped)
+                           : fmt::format("is ambiguous: the comma could group thousands or mark decimals; "
+                                         "write {} or {}",
+                                         grouped, digits));
+  }
+  double value = 0;
+  const auto [stop, failure] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  if (failure == std::errc::result_out_of_range) {
+    refuse_value(text, "is out of range");
+  }
+  if (failure != std::errc{} || stop != digits.data() + digits.size()) {
+    refuse_value(text, fmt::format("is not a number; write it like {}", example));
+  }
+  return {value, digits, trim(rest.substr(end))};
+}
+
+Written split_quantity(std::string_view text, std::string_view example, std::string_view usual_unit) {
+  Written written = split_number(text, example);
+  if (written.value < 0) {
+    refuse_value(text, "is negative; give zero or more");
+  }
+  if (written.unit.empty() && written.value != 0) {
+    refuse_value(text,
+                 fmt::format("has no unit; write it like {}{} or {}", written.digits, usual_unit, example));
+  }
+  return written;
+}
+
+bool strip_suffix(std::string_view& text, std::string_view suffix) {
+  const bool found =
+      text.size() >= suffix.size() && same_name(text.substr(text.size() - suffix.size()), suffix);
+  text.remove_suffix(found ? suffix.size() : 0);
+  return found;
+}
+
+/// Bytes per unit of rate, with the unit's own part taken off `unit` to leave the prefix.
+double rate_base(std::string_view text, std::string_view& unit) {
+  const std::string_view whole = unit;
+  const bool run_together = strip_suffix(unit, "ps");
+  if (!run_together && !strip_suffix(unit, "/s") && !strip_suffix(unit, "/sec")) {
+    return same_name(unit, "G") || strip_suffix(unit, "bit") ? 0.125 : 0; // Network people say "400G".
+  }
+  if (strip_suffix(unit, "bit") || strip_suffix(unit, "bits")) {
+    return 0.125;
+  }
+  if (strip_suffix(unit, "byte") || strip_suffix(unit, "bytes")) {
+    return 1;
+  }
+  const bool capital = unit.ends_with('B');
+  if (!strip_suffix(unit, "b")) {
+    return 0;
+  }
+  // Text in one case has lost what tells bits from bytes. "gbps" is bits by custom.
+  const bool all_lower = whole == lower_case(whole) && !unit.empty() && unit != "k";
+  if ((all_lower && !run_together) || whole.ends_with("BPS")) {
+    refuse_value(text, "is ambiguous between bits and bytes; write b/s for bits, as in 400Gb/s, or B/s for "
+                       "bytes, as in 50GB/s");
+  }
+  return capital ? 1 : 0.125;
+}
+
+} // namespace
+
+double parse_number(std::string_view text) {
+  const Written written = split_number(text, "12 or 1.5e9");
+  if (written.unit.empty()) {
+    return written.value;
+  }
+  const Unit* suffix = find_unit(count_suffixes, written.unit);
+  if (suffix != nullptr && std::isfinite(written.value * suffix->factor)) {
+    return written.value * suffix->factor;
+  }
+  if (same_name(written.unit, "k") || written.unit == "M") {
+    const double power = written.unit == "M" ? 2 : 1;
+    refuse_value(text,
+                 fmt::format("is ambiguous; write {:.0f} or {:.0f}", written.value * std::pow(1000, power),
+                             written.value * std::pow(1024, power)));
+  }
+  refuse_value(text, "is not a plain number; this key takes no unit");
+}
+
+std::int64_t parse_whole(std::string_view text) {
+  const double value = parse_number(text);
+  if (std::abs(value) >= 0x1p53) {
+    refuse_value(text, "is too large");
+  }
+  if (value != std::round(value)) {
+    refuse_value(text, "is not a whole number");
+  }
+  return static_cast<std::int64_t>(value);
+}
+
+bool parse_flag(std::string_view text) {
+  const std::string word = lower_case(trim(text));
+  if (word == "true" || word == "yes" || word == "on" || word == "1") {
+    return true;
+  }
+  if (word == "false" || word == "no" || word == "off" || word == "0") {
+    return false;
+  }
+  refuse_value(text, "is neither true nor false");
+}
+
+Time parse_time(std::string_view text) {
+  const Written written = split_quantity(text, "500ns", "s");
+  const Unit* unit = find_unit(time_units, written.unit.empty() ? "s" : written.unit);
+  if (unit == nullptr) {
+    refuse_value(text, "is not a time; use ps, ns, us, ms, s, min, h or d");
+  }
+  if (written.value * unit->factor >= Time::horizon().seconds()) {
+    refuse_value(text, "is beyond the clock's range of 53 days");
+  }
+  return Time::from_seconds(written.value * unit->factor);
+}
+
+Bytes parse_bytes(std::string_view text) {
+  const Written written = split_quantity(text, "16MB", "B");
+  std::string_view prefix = written.unit;
+  const bool bits = prefix.size() == 2 && prefix[1] == 'b' && prefix != lower_case(prefix);
+  const bool named =
+      strip_suffix(prefix, "bytes") || strip_suffix(prefix, "byte") || strip_suffix(prefix, "B");
+  const Unit* unit = find_unit(size_prefixes, prefix);
+  if (unit == nullptr) {
+    refuse_value(text, "is not a size; use B, kB, MB, GB, TB, KiB, MiB, GiB or TiB");
+  }
+  if (bits) {
+    refuse_value(text, fmt::format("reads as bits; write {}{}B for bytes", written.digits, unit->name));
+  }
+  if (!named && prefix.size() == 1) {
+    refuse_value(
+        text, fmt::format("is ambiguous; write {0}{1}B for powers of 1,000 or {0}{1}iB for powers of 1,024",
+                          written.digits, prefix));
+  }
+  const double count = written.value * unit->factor;
+  if (count >= 0x1p53) {
+    refuse_value(text, "is too large; sizes end at 9 PB");
+  }
+  if (count < 1e3 && std::abs(count - std::round(count)) > 1e-6) {
+    refuse_value(text, "is not a whole number of bytes");
+  }
+  return Bytes{std::llround(count)};
+}
+
+Rate parse_rate(std::string_view text) {
+  const Written written = split_quantity(text, "50GB/s", "Gb/s");
+  if (written.unit.empty()) {
+    return {};
+  }
+  std::string_view prefix = written.unit;
+  const double base = rate_base(text, prefix);
+  const Unit* unit = find_unit(size_prefixes, prefix);
+  if (base == 0 || unit == nullptr) {
+    refuse_value(text, "is not a rate; write it like 400Gb/s (bits) or 50GB/s (bytes)");
+  }
+  const double value = written.value * unit->factor * base;
+  if (value > 1e21) {
+    refuse_value(text, "is too large for a rate");
+  }
+  return Rate::from_bytes_per_s(value);
+}
+
+std::string quantity_text(Time time) {
+  const auto count = static_cast<double>(time.picoseconds());
+  for (const Unit& unit : time_units) {
+    if (const double each = std::round(unit.factor * 1e12); unit.factor <= 1 && count >= each) {
+      return fmt::format("{}{}", count / each, unit.name);
+    }
+  }
+  return "0s";
+}
+
+std::string quantity_text(Bytes size) {
+  for (const Unit& unit : size_prefixes) {
+    if (const auto each = static_cast<std::int64_t>(unit.factor);
+        size.count() > 0 && size.count() % each == 0) {
+      return fmt::format("{}{}B", size.count() / each, unit.name);
+    }
+  }
+  return "0B";
+}
+
+std::string quantity_text(Rate rate) {
+  return fmt::format("{}GB/s", rate.bytes_per_s() / 1e9);
+}
+
+} // namespace rackcast

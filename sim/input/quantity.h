@@ -1,0 +1,24 @@
+#pragma once
+
+#include "rackcast/units.h"
+
+#include <string>
+#include <string_view>
+
+namespace rackcast {
+
+/// Values as people write them. Each function throws InputError with the remedy but no position, and refuses
+/// what is ambiguous (`1,024`, `400gb/s`), not finite or too large. Quantities are never negative.
+double parse_number(std::string_view text);
+std::int64_t parse_whole(std::string_view text);
+bool parse_flag(std::string_view text);
+Time parse_time(std::string_view text);
+Bytes parse_bytes(std::string_view text);
+Rate parse_rate(std::string_view text);
+
+/// Text that parses back to the same value.
+std::string quantity_text(Time time);
+std::string quantity_text(Bytes size);
+std::string quantity_text(Rate rate);
+
+} // namespace rackcast

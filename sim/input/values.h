@@ -1,0 +1,97 @@
+#pragma once
+
+#include "rackcast/units.h"
+#include "sim/input/node.h"
+#include "sim/names.h"
+
+namespace rackcast {
+
+/// Limits on a number, or on a quantity in seconds, bytes or bytes per second.
+struct Bounds {
+  double low = 0;
+  double high = 1e18;
+};
+
+/// How a type is read from a Node and written back. A specialisation has:
+///   static Type read(const Node&, Bounds);
+///   static Node write(const Type&);
+///   static std::string describe(Bounds);     what to write, for the reference page
+template <class Type>
+struct Value;
+
+template <class Type>
+struct ScalarValue {
+  static Type read(const Node& node, Bounds bounds);
+  static Node write(const Type& value);
+  static std::string describe(Bounds bounds);
+};
+
+template <>
+struct Value<bool> : ScalarValue<bool> {};
+template <>
+struct Value<int> : ScalarValue<int> {};
+template <>
+struct Value<std::int64_t> : ScalarValue<std::int64_t> {};
+template <>
+struct Value<double> : ScalarValue<double> {};
+template <>
+struct Value<std::string> : ScalarValue<std::string> {};
+template <>
+struct Value<Time> : ScalarValue<Time> {};
+template <>
+struct Value<Bytes> : ScalarValue<Bytes> {};
+template <>
+struct Value<Rate> : ScalarValue<Rate> {};
+
+/// The position of the node's text among `names`, or a failure that suggests one.
+std::size_t read_choice(const Node& node, std::span<const std::string> names);
+std::string describe_choices(std::span<const std::string> names);
+
+template <NamedEnum Enum>
+struct Value<Enum> {
+  static std::vector<std::string> names() {
+    const auto all = names_of(Enum{});
+    return {all.begin(), all.end()};
+  }
+  static Enum read(const Node& node, Bounds /*bounds*/) {
+    return static_cast<Enum>(read_choice(node, names()));
+  }
+  static Node write(Enum value) { return Node::scalar(std::string{name_of(value)}); }
+  static std::string describe(Bounds /*bounds*/) { return describe_choices(names()); }
+};
+
+/// Whether the node is `auto`, which leaves an optional setting to its default rule.
+bool is_auto(const Node& node);
+
+template <class Type>
+struct Value<std::optional<Type>> {
+  static std::optional<Type> read(const Node& node, Bounds bounds) {
+    const bool unset = !std::is_same_v<Type, std::string> && is_auto(node);
+    return unset ? std::nullopt : std::optional<Type>{Value<Type>::read(node, bounds)};
+  }
+  static Node write(const std::optional<Type>& value) { return value ? Value<Type>::write(*value) : Node{}; }
+  static std::string describe(Bounds bounds) { return Value<Type>::describe(bounds); }
+};
+
+/// One value stands for a list of one.
+template <class Type>
+struct Value<std::vector<Type>> {
+  static std::vector<Type> read(const Node& node, Bounds bounds) {
+    std::vector<Type> values;
+    for (const Node& item : node.is_list() ? node.items() : std::span{&node, 1}) {
+      values.push_back(Value<Type>::read(item, bounds));
+    }
+    return values;
+  }
+  static Node write(const std::vector<Type>& values) {
+    std::vector<Node> items;
+    items.reserve(values.size());
+    for (const Type& value : values) {
+      items.push_back(Value<Type>::write(value));
+    }
+    return items.empty() ? Node{} : Node::list(std::move(items));
+  }
+  static std::string describe(Bounds bounds) { return Value<Type>::describe(bounds) + ", or a list"; }
+};
+
+} // namespace rackcast

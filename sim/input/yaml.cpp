@@ -1,0 +1,230 @@
+#include "sim/input/yaml.h"
+
+#include "sim/format.h"
+#include "sim/input/strings.h"
+#include "sim/input/text_file.h"
+
+#include <fmt/core.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <sstream>
+#include <unordered_map>
+
+namespace rackcast {
+namespace {
+
+constexpr int max_yaml_mb = 16;
+constexpr std::size_t max_yaml_depth = 64;
+constexpr std::int64_t max_yaml_values = 4'000'000;
+
+/// Builds Nodes from the parser's events. Aliases share their anchor's node, and count at their expanded
+/// size.
+class TreeBuilder final : public YAML::EventHandler {
+public:
+  TreeBuilder(Source source, bool with_lines)
+      : source_(std::make_shared<Source>(std::move(source))), with_lines_(with_lines),
+        root_(Node::empty({source_})) {}
+
+  [[nodiscard]] const Node& root() const { return root_; }
+  [[nodiscard]] Position position(const YAML::Mark& mark) const {
+    return with_lines_ ? Position{source_, mark.line + 1, mark.column + 1} : Position{source_};
+  }
+
+  void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    add({Node::empty(position(mark))}, anchor);
+  }
+  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                const std::string& value) override {
+    add({Node::scalar(value, position(mark))}, anchor);
+  }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto found = anchors_.find(anchor);
+    if (found == anchors_.end()) {
+      position(mark).fail("this alias is inside its own anchor; move it out");
+    }
+    add(found->second, YAML::NullAnchor);
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    open(mark, anchor);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    open(mark, anchor);
+  }
+  void OnSequenceEnd() override {
+    close(Node::list(std::move(open_.back().children), open_.back().position));
+  }
+  void OnMapEnd() override { close(Node::mapping(pair_up(open_.back().children), open_.back().position)); }
+
+private:
+  struct Built {
+    Node node;
+    std::int64_t values = 1;
+    std::size_t depth = 0;
+  };
+  struct Open {
+    Position position;
+    YAML::anchor_t anchor;
+    std::vector<Node> children;
+    Built size;
+  };
+
+  static void check_depth(std::size_t depth, const Position& at) {
+    if (depth > max_yaml_depth) {
+      at.fail(fmt::format("nested more than {} deep; check the brackets and indentation", max_yaml_depth));
+    }
+  }
+
+  void open(const YAML::Mark& mark, YAML::anchor_t anchor) {
+    open_.push_back({position(mark), anchor});
+    check_depth(open_.size(), position(mark));
+  }
+
+  void close(Node node) {
+    const Open closed = std::move(open_.back());
+    open_.pop_back();
+    add({std::move(node), closed.size.values, closed.size.depth}, closed.anchor);
+  }
+
+  void add(const Built& built, YAML::anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) {
+      anchors_[anchor] = built;
+    }
+    if (open_.empty()) {
+      if (!root_.is_empty() && !built.node.is_empty()) {
+        built.node.fail("a second YAML document begins here; keep one document in a file");
+      }
+      root_ = built.node.is_empty() ? root_ : built.node;
+      return;
+    }
+    Open& parent = open_.back();
+    parent.children.push_back(built.node);
+    parent.size.values += built.values;
+    parent.size.depth = std::max(parent.size.depth, built.depth + 1);
+    check_depth(parent.size.depth, parent.position);
+    if (parent.size.values > max_yaml_values) {
+      parent.position.fail(fmt::format("more than {} values, with aliases expanded; use fewer",
+                                       format_count(max_yaml_values)));
+    }
+  }
+
+  static std::vector<Node::Entry> pair_up(const std::vector<Node>& children) {
+    std::vector<Node::Entry> entries;
+    std::vector<Node> merged;
+    std::unordered_map<std::string, int> first_lines;
+    const auto claim = [&first_lines](std::string_view key, int line) {
+      std::string name = lower_case(key);
+      std::ranges::replace_if(name, [](char letter) { return letter == '-' || letter == ' '; }, '_');
+      return first_lines.try_emplace(name, line);
+    };
+    for (std::size_t i = 0; i + 1 < children.size(); i += 2) {
+      const Node& key = children[i];
+      const Node& value = children[i + 1];
+      if (key.text() == "<<") {
+        const std::span<const Node> sources = value.is_list() ? value.items() : std::span{&value, 1};
+        merged.insert(merged.end(), sources.begin(), sources.end());
+      } else if (const auto [first, fresh] = claim(key.text(), key.position().line); fresh) {
+        entries.push_back(
+            {key.text(), value.is_empty() ? Node::empty(key.position()) : value, key.position()});
+      } else {
+        key.fail(fmt::format("'{}' is given twice (first on line {}); keep one", printable(key.text()),
+                             std::max(1, first->second)));
+      }
+    }
+    for (const Node& source : merged) {
+      for (const Node::Entry& entry : source.entries()) {
+        if (claim(entry.key, 0).second) {
+          entries.push_back(entry);
+        }
+      }
+    }
+    return entries;
+  }
+
+  std::shared_ptr<const Source> source_;
+  bool with_lines_;
+  Node root_;
+  std::vector<Open> open_;
+  std::unordered_map<YAML::anchor_t, Built> anchors_;
+};
+
+std::string_view syntax_remedy(std::string_view text, int line) {
+  const std::vector<std::string_view> lines = split(text, '\n');
+  for (int near = std::max(0, line - 1); near <= line && near < std::ssize(lines); ++near) {
+    if (lines[near].substr(0, lines[near].find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
+      return "indent with spaces, not tabs";
+    }
+  }
+  return "check the indentation, brackets and quotes up to here";
+}
+
+Node parse_document(std::string_view text, Source source, bool with_lines) {
+  TreeBuilder builder{std::move(source), with_lines};
+  std::istringstream stream{std::string{text}};
+  try {
+    // yaml-cpp reports empty documents for ever at a stray comma, so their number is bounded.
+    constexpr int max_documents = 16;
+    YAML::Parser parser{stream};
+    for (int documents = 0; parser.HandleNextDocument(builder); ++documents) {
+      if (documents == max_documents) {
+        builder.root().fail("not valid YAML; look for a stray comma or '---' outside any mapping");
+      }
+    }
+  } catch (const YAML::Exception& error) {
+    builder.position(error.mark)
+        .fail(fmt::format("not valid YAML ({}); {}", printable(error.msg),
+                          syntax_remedy(text, error.mark.line)));
+  }
+  return builder.root();
+}
+
+void emit_node(YAML::Emitter& out, const Node& node) {
+  constexpr std::size_t most_on_one_line = 5;
+  if (node.is_list()) {
+    out << (std::ranges::all_of(node.items(), &Node::is_scalar) ? YAML::Flow : YAML::Block) << YAML::BeginSeq;
+    for (const Node& item : node.items()) {
+      emit_node(out, item);
+    }
+    out << YAML::EndSeq;
+  } else if (node.is_mapping()) {
+    const bool short_and_flat = out.size() > 0 && node.entries().size() <= most_on_one_line &&
+                                std::ranges::all_of(node.entries(), &Node::is_scalar, &Node::Entry::value);
+    out << (short_and_flat ? YAML::Flow : YAML::Block) << YAML::BeginMap;
+    for (const Node::Entry& entry : node.entries()) {
+      out << YAML::Key << entry.key << YAML::Value;
+      emit_node(out, entry.value);
+    }
+    out << YAML::EndMap;
+  } else if (node.is_scalar()) {
+    out << node.text();
+  } else {
+    out << YAML::Null;
+  }
+}
+
+} // namespace
+
+Node parse_yaml(std::string_view text, Source source) {
+  return parse_document(text, std::move(source), true);
+}
+
+Node parse_yaml_value(std::string_view text, Source source) {
+  return parse_document(text, std::move(source), false);
+}
+
+Node load_yaml(const std::filesystem::path& file) {
+  return parse_yaml(read_text_file(file, max_yaml_mb), {file.string(), file.parent_path()});
+}
+
+std::string to_yaml(const Node& node) {
+  YAML::Emitter out;
+  emit_node(out, node);
+  return std::string{out.c_str()} + "\n";
+}
+
+} // namespace rackcast

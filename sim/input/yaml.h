@@ -1,0 +1,16 @@
+#pragma once
+
+#include "sim/input/node.h"
+
+namespace rackcast {
+
+/// Reads one YAML (or JSON) document, with anchors and merge keys resolved. Duplicate keys, further documents
+/// and input past the limits in docs/scenarios.md throw InputError.
+Node parse_yaml(std::string_view text, Source source);
+/// The same for a value typed on the command line, whose positions name no line.
+Node parse_yaml_value(std::string_view text, Source source);
+Node load_yaml(const std::filesystem::path& file);
+
+std::string to_yaml(const Node& node);
+
+} // namespace rackcast

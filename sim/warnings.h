@@ -1,0 +1,23 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+namespace rackcast {
+
+/// What a user should know about a result. Each message is kept once.
+class Warnings {
+public:
+  void add(std::string message) {
+    if (std::ranges::find(messages_, message) == messages_.end()) {
+      messages_.push_back(std::move(message));
+    }
+  }
+  [[nodiscard]] const std::vector<std::string>& messages() const { return messages_; }
+
+private:
+  std::vector<std::string> messages_;
+};
+
+} // namespace rackcast

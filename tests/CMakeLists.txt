@@ -1,0 +1,30 @@
+find_package(doctest REQUIRED)
+find_library(RAPIDCHECK rapidcheck REQUIRED)
+
+# Test code is compiled for a quick build; the time goes in the libraries, which stay optimised.
+add_compile_options(-O0)
+
+add_library(test_main STATIC support/main.cpp)
+target_link_libraries(test_main PUBLIC doctest::doctest)
+target_compile_definitions(test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+                                            RACKCAST_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                            RACKCAST_BUILD_DIR="${PROJECT_BINARY_DIR}")
+
+# Each folder of tests is one program, test_NAME, linked to the layer of the same name.
+file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+list(FILTER files EXCLUDE REGEX "^capture/") # The capture program is a project of its own.
+foreach(file IN LISTS files)
+  string(REGEX REPLACE "^(models/|tools/)?([^/]+)/.*" "\\2" layer ${file})
+  if(NOT TARGET test_${layer})
+    add_executable(test_${layer})
+    target_link_libraries(test_${layer} PRIVATE test_main ${RAPIDCHECK})
+    if(TARGET rackcast_${layer})
+      target_link_libraries(test_${layer} PRIVATE rackcast_${layer})
+    else()
+      target_link_libraries(test_${layer} PRIVATE rackcast_scenario)
+      add_dependencies(test_${layer} rackcast)
+    endif()
+    add_test(NAME ${layer} COMMAND test_${layer})
+  endif()
+  target_sources(test_${layer} PRIVATE ${file})
+endforeach()

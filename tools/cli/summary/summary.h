@@ -1,0 +1,21 @@
+#pragma once
+
+#include "sim/record.h"
+
+namespace rackcast::cli {
+
+/// A result as text for a terminal, 100 columns wide.
+std::string summarise(const Record& result);
+
+/// "  label   value\n", with the values of a section in one column.
+std::string row(std::string_view label, std::string_view value);
+
+/// The parts of a summary. Each is given the whole result, or its own job's part of it.
+std::string summarise_cluster(const Record& result);
+std::string summarise_network(const Record& result);
+std::string summarise_train(const Record& job);
+std::string summarise_collective(const Record& job);
+std::string summarise_flows(const Record& job);
+std::string summarise_kernel(const Record& job);
+
+} // namespace rackcast::cli
