@@ -16,6 +16,8 @@ struct Gemm {
   Precision precision = Precision::bf16;
   /// The output is read and added to in FP32, as a weight gradient is.
   bool accumulate_fp32 = false;
+  /// One of a long run of kernels, as in training: the clock has settled to what the power limit allows.
+  bool sustained = false;
 };
 
 enum class AttentionPass { forward, backward, decode };
@@ -38,6 +40,8 @@ struct Attention {
   bool causal = false;
   bool dropout = false;
   Precision precision = Precision::bf16;
+  /// One of a long run of kernels, as in training: the clock has settled to what the power limit allows.
+  bool sustained = false;
 };
 
 /// A kernel that streams through memory: a norm, an activation, a copy, an optimizer step.

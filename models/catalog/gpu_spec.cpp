@@ -1,0 +1,72 @@
+#include "models/catalog/gpu_spec.h"
+
+#include "sim/format.h"
+
+#include <fmt/core.h>
+
+namespace rackcast {
+namespace {
+
+void declare_sm_limits(Keys& keys, SmLimits& sm) {
+  keys.add("shared_memory", sm.shared_memory, "Shared memory that an SM's blocks divide among them.")
+      .range(1024, 1e8);
+  keys.add("registers", sm.registers, "32-bit registers that an SM's threads divide among them.")
+      .range(1024, 1e7);
+  keys.add("warps", sm.warps, "The most warps resident on an SM.").range(1, 1024);
+  keys.add("blocks", sm.blocks, "The most thread blocks resident on an SM.").range(1, 1024);
+}
+
+void declare_peaks(Keys& keys, GpuSpec& gpu) {
+  for (std::size_t i = 0; i < gpu.peak_tflops.size(); ++i) {
+    keys.add(name_of(static_cast<Precision>(i)), gpu.peak_tflops[i],
+             "Dense TFLOP/s in this precision, or 0 if the GPU lacks it.")
+        .range(0, 1e7);
+  }
+}
+
+} // namespace
+
+void GpuSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
+  keys.add("architecture", architecture, "The chip's family, such as ampere, hopper or blackwell.");
+  keys.add("compute_capability", compute_capability, "CUDA's version number for the chip, such as 9.0.")
+      .range(1, 100)
+      .required();
+  keys.add("form_factor", form_factor, "How the GPU is mounted; a label that changes no timing.");
+  keys.add("sms", sms, "Streaming multiprocessors.").range(1, 1e5).required();
+  keys.section("sm", "What one SM can hold.", [this](Keys& inner) { declare_sm_limits(inner, sm); });
+  keys.section("peak_tflops", "The datasheet's rates, without sparsity.",
+               [this](Keys& inner) { declare_peaks(inner, *this); })
+      .required();
+  keys.add("sparsity", sparsity, "Whether the tensor cores skip the zeros of 2:4 sparse weights.");
+  keys.add("memory", memory, "The device's real capacity, as nvidia-smi shows it.")
+      .range(1e6, 1e15)
+      .required();
+  keys.add("memory_reserve", memory_reserve,
+           "Memory taken by the driver, the CUDA context and the libraries.")
+      .range(0, 1e15);
+  keys.add("memory_bandwidth", memory_bandwidth, "The datasheet's HBM or GDDR bandwidth.")
+      .range(1e9, 1e16)
+      .required();
+  keys.add("l2_cache", l2_cache, "The size of the L2 cache.").range(1e5, 1e12).required();
+  keys.add("power_limit_w", power_limit_w,
+           "The board's power limit in watts, which sets its sustained clock.")
+      .range(10, 1e5)
+      .required();
+  keys.add("nvlink_bandwidth", nvlink_bandwidth, "Each way, over all the GPU's NVLinks.").range(0, 1e16);
+  keys.add("nvlinks", nvlinks, "NVLinks on the GPU.").range(0, 1024);
+  keys.add("pcie_generation", pcie_generation, "The generation of its 16 PCIe lanes.").range(3, 7);
+}
+
+void GpuSpec::check() const {
+  if (memory_reserve >= memory) {
+    throw BadSetting("memory", fmt::format("memory of {} leaves nothing beside the memory_reserve of {}; "
+                                           "raise the one or lower the other",
+                                           format_bytes(memory.real()), format_bytes(memory_reserve.real())));
+  }
+  if ((nvlinks == 0) != (nvlink_bandwidth == Rate{})) {
+    throw BadSetting("nvlink_bandwidth",
+                     "nvlinks and nvlink_bandwidth disagree; give both, or set both to 0");
+  }
+}
+
+} // namespace rackcast

@@ -1,0 +1,41 @@
+#include "models/catalog/gpu_spec.h"
+#include "sim/input/yaml.h"
+#include "tests/support/checks.h"
+
+namespace rackcast {
+namespace {
+
+GpuSpec gpu_from(std::string_view yaml) {
+  return Catalog{}.get<GpuSpec>(parse_yaml(yaml, {"test.yaml", {}}));
+}
+
+TEST_CASE("every GPU of the catalog is complete") {
+  const Catalog catalog;
+  for (const std::string& name : catalog.names("gpus")) {
+    CAPTURE(name);
+    const auto gpu = catalog.get<GpuSpec>(name);
+    CHECK(gpu.peak_flops(Precision::fp16) > gpu.peak_flops(Precision::fp32));
+    CHECK(gpu.peak_flops(Precision::fp32) > 0);
+    CHECK_FALSE(gpu.architecture.empty());
+  }
+}
+
+TEST_CASE("an 80 GB H100 holds about 85e9 bytes") {
+  CHECK(gpu_from("h100").name == "h100-sxm5");
+  CHECK(gpu_from("h100").memory.real() == near(85e9, 0.01));
+}
+
+TEST_CASE("overriding one rate of a GPU keeps its others") {
+  const GpuSpec gpu = gpu_from("{base: a100, peak_tflops: {bf16: 500}}");
+  CHECK(gpu.peak_flops(Precision::bf16) == 500e12);
+  CHECK(gpu.peak_flops(Precision::fp16) == 312e12);
+}
+
+TEST_CASE("a GPU whose keys disagree or are missing is refused") {
+  CHECK(message_of([] { gpu_from("{base: h100, memory: 1GB}"); }) == doctest::Contains("memory_reserve"));
+  CHECK(message_of([] { gpu_from("{base: l4, nvlinks: 2}"); }) == doctest::Contains("give both"));
+  CHECK(message_of([] { gpu_from("hopper"); }) == doctest::Contains("'sms' is missing"));
+}
+
+} // namespace
+} // namespace rackcast
