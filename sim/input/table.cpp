@@ -1,0 +1,254 @@
+#include "sim/input/table.h"
+
+#include "sim/format.h"
+#include "sim/input/digit_marks.h"
+#include "sim/input/strings.h"
+#include "sim/input/text_file.h"
+
+#include <csv.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+namespace rackcast {
+
+struct TableHeader {
+  std::shared_ptr<const Source> source;
+  std::vector<std::string> columns;
+  DigitMarks marks;
+};
+
+namespace {
+
+constexpr int max_table_mb = 50;
+constexpr std::size_t max_columns = 1000;
+/// The separator and the header are looked for in this many rows from the top.
+constexpr std::size_t rows_examined = 50;
+
+using Cells = std::vector<std::string>;
+/// Each with the line that it begins on.
+using Records = std::vector<std::pair<int, Cells>>;
+
+std::size_t column_index(const Cells& columns, std::string_view column) {
+  return std::ranges::find_if(columns,
+                              [column](const std::string& name) { return same_name(name, column); }) -
+         columns.begin();
+}
+
+std::size_t filled_cells(const Cells& cells) {
+  return cells.size() - std::ranges::count(cells, std::string{});
+}
+
+char find_separator(std::string_view text) {
+  constexpr std::string_view separators = ",;\t";
+  std::array<std::size_t, separators.size()> counts{};
+  bool quoted = false;
+  std::size_t lines = 0;
+  for (std::size_t at = 0; at < text.size() && lines < rows_examined; ++at) {
+    if (text[at] == '#' && (at == 0 || text[at - 1] == '\n')) {
+      at = std::min(text.find('\n', at), text.size());
+    } else if (text[at] == '\n') {
+      lines += at > 0 && text[at - 1] != '\n' ? 1 : 0;
+      quoted = false;
+    } else if (text[at] == '"') {
+      quoted = !quoted;
+    } else if (const std::size_t which = separators.find(text[at]); which < counts.size() && !quoted) {
+      ++counts[which];
+    }
+  }
+  return separators[std::ranges::max_element(counts) - counts.begin()];
+}
+
+/// Feeds libcsv a line at a time, so as to know where each record began.
+class RecordReader {
+public:
+  RecordReader(char separator, std::shared_ptr<const Source> source) : source_(std::move(source)) {
+    csv_init(&parser_, CSV_REPALL_NL);
+    csv_set_delim(&parser_, separator);
+  }
+  RecordReader(const RecordReader&) = delete;
+  RecordReader& operator=(const RecordReader&) = delete;
+  ~RecordReader() { csv_free(&parser_); }
+
+  Records read(std::string_view text) {
+    for (int line = 1; !text.empty(); ++line) {
+      const std::string_view content = text.substr(0, text.find('\n'));
+      text.remove_prefix(std::min(text.size(), content.size() + 1));
+      if (!open_ && (content.empty() || content.starts_with('#'))) {
+        continue;
+      }
+      first_line_ = open_ ? first_line_ : line;
+      open_ = true;
+      csv_parse(&parser_, content.data(), content.size(), end_cell, end_record, this);
+      csv_parse(&parser_, "\n", 1, end_cell, end_record, this);
+      if (too_wide_) {
+        fail(fmt::format("more than the limit of {} columns; check that this is a table", max_columns));
+      }
+    }
+    if (open_) {
+      fail("a quotation mark is never closed; close it, or write \"\" for one inside a cell");
+    }
+    return std::move(records_);
+  }
+
+private:
+  [[noreturn]] void fail(std::string_view message) const { Position{source_, first_line_, 1}.fail(message); }
+
+  static void end_cell(void* text, std::size_t size, void* self) {
+    auto& reader = *static_cast<RecordReader*>(self);
+    reader.too_wide_ |= reader.cells_.size() == max_columns;
+    if (!reader.too_wide_) {
+      reader.cells_.emplace_back(trim({static_cast<const char*>(text), size}));
+    }
+  }
+  static void end_record(int /*terminator*/, void* self) {
+    auto& reader = *static_cast<RecordReader*>(self);
+    while (!reader.cells_.empty() && reader.cells_.back().empty()) {
+      reader.cells_.pop_back();
+    }
+    if (!reader.cells_.empty()) {
+      reader.records_.emplace_back(reader.first_line_, reader.cells_);
+    }
+    reader.cells_.clear();
+    reader.open_ = false;
+  }
+
+  std::shared_ptr<const Source> source_;
+  csv_parser parser_{};
+  Records records_;
+  Cells cells_;
+  int first_line_ = 0;
+  bool open_ = false;
+  bool too_wide_ = false;
+};
+
+/// A title fills few cells, so the header is the first record that fills most of them.
+Records::iterator find_header(Records& records) {
+  std::size_t most = 0;
+  for (const auto& [line, cells] : std::span{records}.first(std::min(records.size(), rows_examined))) {
+    most = std::max(most, filled_cells(cells));
+  }
+  return std::ranges::find_if(records,
+                              [most](const auto& row) { return 2 * filled_cells(row.second) > most; });
+}
+
+Table assemble_table(TableHeader described, Records records) {
+  for (const auto& [line, cells] : records) {
+    if (cells.size() > described.columns.size()) {
+      Position{described.source, line, static_cast<int>(cells.size())}.fail(
+          fmt::format("this row has {} cells but the header has {}; put quotation marks around any cell that "
+                      "holds the separator",
+                      cells.size(), described.columns.size()));
+    }
+    for (const std::string& cell : cells) {
+      described.marks.observe(cell);
+    }
+  }
+  const auto header = std::make_shared<const TableHeader>(std::move(described));
+  Table table{header->source->name, header->columns, {}};
+  table.rows.reserve(records.size());
+  for (auto& [line, cells] : records) {
+    table.rows.emplace_back(header, std::move(cells), line);
+  }
+  return table;
+}
+
+bool is_plain_number(std::string_view text) {
+  double value = 0;
+  return std::from_chars(text.data(), text.data() + text.size(), value).ptr == text.data() + text.size();
+}
+
+} // namespace
+
+Row::Row(std::shared_ptr<const TableHeader> header, std::vector<std::string> cells, int line)
+    : header_(std::move(header)), cells_(std::move(cells)), line_(line) {}
+
+bool Row::has_column(std::string_view column) const {
+  return column_index(header_->columns, column) < header_->columns.size();
+}
+
+std::string_view Row::text(std::string_view column) const {
+  const std::size_t index = column_index(header_->columns, column);
+  return index < cells_.size() ? std::string_view{cells_[index]} : std::string_view{};
+}
+
+Node Row::cell(std::string_view column) const {
+  const std::string_view written = text(column);
+  if (written.empty()) {
+    position(column).fail(fmt::format("'{}' is {}", column,
+                                      has_column(column) ? "empty; fill it in" : "missing; add the column"));
+  }
+  std::optional<std::string> plain = header_->marks.plain(written);
+  if (!plain) {
+    position(column).fail(fmt::format("'{}' is ambiguous: its mark could group thousands or begin decimals; "
+                                      "save the table without thousands separators",
+                                      written));
+  }
+  return Node::scalar(std::move(*plain), position(column));
+}
+
+Position Row::position(std::string_view column) const {
+  const std::size_t index = column.empty() ? 0 : column_index(header_->columns, column);
+  return {header_->source, line_, index < header_->columns.size() ? static_cast<int>(index) + 1 : 1};
+}
+
+std::vector<std::string> Row::plain_cells() const {
+  Cells plain(header_->columns.size());
+  std::ranges::transform(cells_, plain.begin(), [this](const std::string& cell) {
+    return header_->marks.plain(cell).value_or(cell);
+  });
+  return plain;
+}
+
+bool Table::has_column(std::string_view column) const {
+  return column_index(columns, column) < columns.size();
+}
+
+Table parse_table(std::string_view text, std::string name) {
+  const auto source = std::make_shared<const Source>(Source{std::move(name), {}});
+  const char separator = find_separator(text);
+  Records records = RecordReader{separator, source}.read(text);
+  if (records.empty()) {
+    Position{source}.fail("the table is empty; it needs a row of column names, then rows of values");
+  }
+  const auto header = find_header(records);
+  const Cells columns = header->second;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (!columns[i].empty() && column_index(columns, columns[i]) < i) {
+      Position{source, header->first, static_cast<int>(i) + 1}.fail(fmt::format(
+          "the column '{}' appears twice; remove or rename one", printable(columns[i].substr(0, 80))));
+    }
+  }
+  records.erase(records.begin(), header);
+  std::erase_if(records, [&columns](const auto& record) { return record.second == columns; });
+  return assemble_table({source, columns, DigitMarks{separator == ';'}}, std::move(records));
+}
+
+Table load_table(const std::filesystem::path& file) {
+  return parse_table(read_text_file(file, max_table_mb), file.string());
+}
+
+Table make_table(std::string name, std::vector<std::string> columns,
+                 std::vector<std::pair<int, std::vector<std::string>>> rows) {
+  const auto source = std::make_shared<const Source>(Source{std::move(name), {}});
+  return assemble_table({source, std::move(columns), DigitMarks{}}, std::move(rows));
+}
+
+std::string csv_line(std::span<const std::string> cells) {
+  std::string line;
+  for (const std::string& cell : cells) {
+    const bool formula = cell.find_first_of("=+-@\t\r") == 0 && !is_plain_number(cell);
+    std::string text = formula ? "'" + cell : cell;
+    if (text.find_first_of(",;\"\t\r\n") != std::string::npos || text.starts_with('#')) {
+      std::string quoted(csv_write(nullptr, 0, text.data(), text.size()), '\0');
+      csv_write(quoted.data(), quoted.size(), text.data(), text.size());
+      text = std::move(quoted);
+    }
+    line += (&cell == cells.data() ? "" : ",") + text;
+  }
+  return line + '\n';
+}
+
+} // namespace rackcast
