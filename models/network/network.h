@@ -17,12 +17,16 @@ struct Transfer {
   Time latency;
 };
 
-/// What every back end offers to the layers above.
+/// What every back end offers to the layers above. A transfer with no live route waits while faults are still
+/// to come, and then ends the run with CannotFinish.
 class Network {
 public:
   virtual ~Network() = default;
   /// Calls `done` from a later event, even for no bytes.
   virtual void start(const Transfer& transfer, Callback done) = 0;
+  /// A fault has just changed these links and pools, in the topology. Transfers under way take their new
+  /// rates and routes.
+  virtual void on_links_changed(std::span<const LinkId> /*links*/) {}
   /// Whether a transfer's time follows only from the capacities of its path's links and from the other
   /// transfers on them, so that a workload may rename links and merge ranks that are alike.
   [[nodiscard]] virtual bool fluid() const { return true; }

@@ -1,30 +1,76 @@
 #pragma once
 
-#include "models/catalog/gpu_spec.h"
-#include "models/topology/path.h"
+#include "models/topology/fabric.h"
 
 namespace rackcast {
+
+class NodeInteriors;
 
 /// One cluster as built: GPUs, NVLink, PCIe, NICs and switches, joined by directed links.
 class Topology {
 public:
-  [[nodiscard]] const GpuSpec& gpu() const;
-  [[nodiscard]] int gpu_count() const;
-  [[nodiscard]] int gpus_per_node() const;
-  [[nodiscard]] int node_of(GpuId gpu) const;
-  /// GPUs with the same domain reach each other without the fabric: a node, or an NVL72 rack.
-  [[nodiscard]] int domain_of(GpuId gpu) const;
-  [[nodiscard]] int gpus_per_domain() const;
+  /// `cluster` has been checked. Without `overheads`, links carry payload at their raw rate, only the
+  /// fabric's have latency, and PCIe does not stand between a GPU and its NIC. Throws BadSetting, with a key
+  /// of the cluster.
+  explicit Topology(ClusterSpec cluster, bool overheads = true, std::uint64_t seed = 1);
+  Topology(const Topology&) = delete;
+  Topology& operator=(const Topology&) = delete;
+  ~Topology();
 
+  [[nodiscard]] const ClusterSpec& cluster() const { return cluster_; }
+  [[nodiscard]] bool overheads() const { return overheads_; }
+  [[nodiscard]] const GpuSpec& gpu() const { return cluster_.node.gpu; }
+  [[nodiscard]] int node_count() const { return cluster_.nodes; }
+  [[nodiscard]] int gpu_count() const { return node_count() * gpus_per_node(); }
+  [[nodiscard]] int gpus_per_node() const { return cluster_.node.gpus; }
+  [[nodiscard]] int node_of(GpuId gpu) const { return gpu / gpus_per_node(); }
+  /// GPUs with the same domain reach each other without the fabric: a node, or an NVL72 rack.
+  [[nodiscard]] int domain_of(GpuId gpu) const { return gpu / gpus_per_domain(); }
+  [[nodiscard]] int gpus_per_domain() const { return *cluster_.node.nvlink_domain; }
+
+  [[nodiscard]] Interior interior() const { return *cluster_.node.interior; }
+  /// The healthy payload rate of the NVLinks that join two GPUs directly or through NVSwitches; else zero.
+  [[nodiscard]] Rate nvlink_rate(GpuId from, GpuId to) const;
+
+  /// Zero only in a cluster of one domain.
+  [[nodiscard]] int nics_per_node() const { return *cluster_.node.nics; }
+  [[nodiscard]] int nic_count() const { return node_count() * nics_per_node(); }
+  [[nodiscard]] NicId nearest_nic(GpuId gpu) const;
+  [[nodiscard]] GpuId nearest_gpu(NicId nic) const;
+  /// The payload rate of a healthy NIC's port.
+  [[nodiscard]] Rate nic_rate() const;
+  [[nodiscard]] bool gpudirect_rdma() const { return cluster_.node.gpudirect_rdma; }
+  [[nodiscard]] FabricKind fabric_kind() const { return *cluster_.fabric.kind; }
+  /// The cluster must have NICs.
+  [[nodiscard]] const Fabric& fabric() const { return *fabric_; }
+
+  /// Overwrites `route`, whose storage is reused. Most callers want a PathBuilder.
+  void route(const Connection& connection, Route& route) const;
+  /// The NICs at the two ends of a connection between GPUs, if it crosses the fabric.
+  [[nodiscard]] std::optional<std::pair<NicId, NicId>> nics_of(const Connection& connection) const;
+
+  [[nodiscard]] const Graph& graph() const { return graph_; }
+  /// For faults.
+  [[nodiscard]] Graph& graph() { return graph_; }
   /// Every LinkId that a path can name is below this.
-  [[nodiscard]] int link_count() const;
+  [[nodiscard]] int link_count() const { return graph_.link_count(); }
   /// The payload rate that the link carries now.
-  [[nodiscard]] Rate capacity(LinkId link) const;
+  [[nodiscard]] Rate capacity(LinkId link) const { return graph_.capacity(link); }
   /// Whether it has a NIC's port or a fabric switch at an end.
-  [[nodiscard]] bool on_fabric(LinkId link) const;
+  [[nodiscard]] bool on_fabric(LinkId link) const { return graph_.typical(link).kind == LinkKind::fabric; }
   /// Whether a fault changes this link, or any link, after the run has begun.
-  [[nodiscard]] bool will_change(LinkId link) const;
-  [[nodiscard]] bool will_change() const;
+  [[nodiscard]] bool will_change(LinkId link) const { return graph_.will_change(link); }
+  [[nodiscard]] bool will_change() const { return graph_.will_change(); }
+
+private:
+  [[nodiscard]] NicId nic_for(GpuId gpu, NicId named) const;
+  void route_to_switch(const Connection& connection, Route& route) const;
+
+  ClusterSpec cluster_;
+  bool overheads_;
+  Graph graph_;
+  std::unique_ptr<NodeInteriors> interiors_;
+  std::unique_ptr<Fabric> fabric_;
 };
 
 } // namespace rackcast

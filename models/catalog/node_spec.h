@@ -1,0 +1,46 @@
+#pragma once
+
+#include "models/catalog/fabric_spec.h"
+#include "models/catalog/gpu_spec.h"
+
+namespace rackcast {
+
+/// How the GPUs of a node reach each other. `mesh` is direct NVLinks, and `pairs` NVLink bridges between
+/// neighbours with PCIe for the rest.
+enum class Interior { nvswitch, mesh, pairs, pcie };
+constexpr auto names_of(Interior /*tag*/) {
+  return std::array{"nvswitch", "mesh", "pairs", "pcie"};
+}
+
+/// One server, or one tray of a rack.
+struct NodeSpec {
+  static constexpr std::string_view section = "nodes";
+  std::string name;
+  GpuSpec gpu;
+  int gpus = 8;
+  std::optional<Interior> interior;
+  /// The GPUs under one set of NVSwitches, where that is more than a node.
+  std::optional<int> nvlink_domain;
+  std::optional<int> nics;
+  Rate nic_rate = Rate::from_bytes_per_s(50e9);
+  FabricKind nic_kind = FabricKind::infiniband;
+  bool gpudirect_rdma = true;
+  int cpus = 2;
+  std::optional<int> pcie_switches;
+  std::optional<int> pcie_generation;
+  Rate cpu_link_rate = Rate::from_bytes_per_s(40e9);
+  /// Payload over the raw rate, from nvbandwidth's peer and host copies on H100: 371.2 of 450 GB/s, and 55.4
+  /// of 63.
+  double nvlink_efficiency = 0.825;
+  double pcie_efficiency = 0.88;
+  Time nvlink_latency = Time::from_picoseconds(300'000);
+  Time pcie_latency = Time::from_picoseconds(200'000);
+
+  /// The raw rate of a x16 slot, each way.
+  [[nodiscard]] Rate pcie_rate() const;
+
+  void declare(Keys& keys, const Catalog& catalog);
+  void check() const;
+};
+
+} // namespace rackcast

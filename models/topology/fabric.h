@@ -1,0 +1,42 @@
+#pragma once
+
+#include "models/catalog/cluster_spec.h"
+#include "models/topology/route.h"
+#include "models/topology/route_tables.h"
+#include "models/topology/wiring.h"
+
+namespace rackcast {
+
+/// Routing between NICs: by the wiring's arithmetic, and by tables round dead links.
+class Fabric {
+public:
+  /// Adds the switches and cables to `graph`, in which NIC n is the vertex `first_nic + n`.
+  Fabric(Graph& graph, const ClusterSpec& cluster, VertexId first_nic, bool overheads, std::uint64_t seed);
+
+  [[nodiscard]] std::vector<Tier> tiers() const { return wiring_->tiers(); }
+  /// The link from a NIC to its switch; link(uplink).from is the NIC's vertex.
+  [[nodiscard]] LinkId uplink(NicId nic) const { return wiring_->uplink(nic); }
+
+  /// The live links out of switch `at` that lie on a shortest way to `to`: none if it is cut off. Valid until
+  /// the next fault.
+  [[nodiscard]] std::span<const LinkId> next_hops(VertexId at, NicId to) const;
+  /// Appends the physical links that a flow keeps to: by destination under static routing, or else by hash.
+  /// A flow moves only if a link of its usual way is dead.
+  void pin(NicId from, NicId to, std::uint64_t flow, Route& route) const;
+  /// Appends what the fluid back ends charge: pools under adaptive or sprayed routing, or else as pin().
+  void route(NicId from, NicId to, std::uint64_t flow, Route& route) const;
+
+private:
+  template <class NextHops>
+  bool walk(NicId from, NicId to, std::uint64_t flow, const NextHops& hops_at,
+            std::vector<LinkId>& links) const;
+
+  const Graph* graph_;
+  Routing routing_;
+  std::uint64_t seed_;
+  std::unique_ptr<Wiring> wiring_;
+  mutable std::unique_ptr<RouteTables> tables_;
+  mutable int tables_version_ = -1;
+};
+
+} // namespace rackcast

@@ -1,0 +1,111 @@
+#pragma once
+
+#include "models/topology/path.h"
+
+#include <span>
+#include <string>
+
+namespace rackcast {
+
+using VertexId = std::int32_t;
+
+enum class LinkKind : std::uint8_t { nvlink, pcie, cpu_link, fabric };
+
+/// One direction of a cable. All the NVLinks between two vertices count as one cable.
+struct Link {
+  VertexId from;
+  VertexId to;
+  /// On the wire, when healthy.
+  Rate rate;
+  Time latency;
+  LinkKind kind;
+};
+
+/// The other direction of the same cable.
+constexpr LinkId reverse(LinkId link) {
+  return link ^ 1;
+}
+
+/// Vertices, the directed links between them, and the state of those links. Ids below physical_links() are
+/// links, and those from there to link_count() are pools.
+class Graph {
+public:
+  /// Adds `count` vertices named `prefix` and a number, and returns the first.
+  VertexId add_vertices(std::string prefix, int count);
+  /// Adds both directions, and returns the one given. `efficiency` is payload over wire rate.
+  LinkId add_cable(const Link& link, double efficiency);
+  /// Pools follow the last cable. An even pool gives each live member the same share, so the slowest sets
+  /// the pace; otherwise the members' capacities add up.
+  LinkId add_pool(std::string name, std::vector<LinkId> members, bool even);
+
+  [[nodiscard]] int vertex_count() const { return vertex_count_; }
+  [[nodiscard]] int physical_links() const { return static_cast<int>(links_.size()); }
+  [[nodiscard]] int link_count() const { return static_cast<int>(capacity_.size()); }
+  [[nodiscard]] const Link& link(LinkId physical) const { return links_[physical]; }
+  /// A physical link that stands for `link`: itself, or the first of a pool.
+  [[nodiscard]] const Link& typical(LinkId link) const {
+    return links_[link < physical_links() ? link : pools_[link - physical_links()].members.front()];
+  }
+  /// The payload rate now.
+  [[nodiscard]] Rate capacity(LinkId link) const { return capacity_[link]; }
+  [[nodiscard]] bool alive(LinkId link) const { return capacity_[link] > Rate{}; }
+  /// The fraction of its rate that a physical link has now.
+  [[nodiscard]] double health(LinkId physical) const;
+
+  /// Such as "leaf3", "leaf3 > spine0" and "leaf3 uplinks".
+  [[nodiscard]] std::string vertex_name(VertexId vertex) const;
+  [[nodiscard]] std::string link_name(LinkId link) const;
+  [[nodiscard]] std::optional<VertexId> find_vertex(std::string_view name) const;
+  /// "gpu0 to gpu7, nic0 to nic7, ...", for an error message.
+  [[nodiscard]] std::string describe_vertices() const;
+  /// Searches every link.
+  [[nodiscard]] std::vector<LinkId> links_from(VertexId vertex) const;
+
+  /// Gives both directions of a cable a fraction of their rate; zero is dead. Returns the links and pools
+  /// that changed.
+  std::vector<LinkId> set_health(LinkId physical, double fraction);
+  /// Counts the calls of set_health(), so that what is cached can be told from what is current.
+  [[nodiscard]] int version() const { return version_; }
+  [[nodiscard]] bool any_dead() const { return dead_cables_ > 0; }
+
+  /// Announces, before the run, one call of set_health() that will be made during it.
+  void expect_change(LinkId physical);
+  [[nodiscard]] bool will_change() const { return !changing_.empty(); }
+  [[nodiscard]] bool will_change(LinkId link) const { return will_change() && changing_[link]; }
+  /// Whether an announced change is still to come.
+  [[nodiscard]] bool changes_pending() const { return version_ < final_version_; }
+
+private:
+  struct Family {
+    std::string prefix;
+    VertexId first;
+    int count;
+  };
+  struct Pool {
+    std::string name;
+    std::vector<LinkId> members;
+    bool even;
+  };
+  struct Impairment {
+    LinkId cable;
+    Rate healthy_capacity;
+    double fraction;
+  };
+
+  [[nodiscard]] Rate pooled_capacity(const Pool& pool) const;
+  /// Both directions of a cable, then the pools that hold them.
+  [[nodiscard]] std::vector<LinkId> affected_by(LinkId physical) const;
+
+  std::vector<Family> families_;
+  int vertex_count_ = 0;
+  std::vector<Link> links_;
+  std::vector<Pool> pools_;
+  std::vector<Rate> capacity_;
+  std::vector<Impairment> impairments_;
+  std::vector<bool> changing_;
+  int version_ = 0;
+  int final_version_ = 0;
+  int dead_cables_ = 0;
+};
+
+} // namespace rackcast

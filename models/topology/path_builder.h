@@ -1,0 +1,48 @@
+#pragma once
+
+#include "models/topology/topology.h"
+
+namespace rackcast {
+
+/// Sums weighted connections into a Path. Making one costs nothing, and add() costs the length of a route.
+class PathBuilder {
+public:
+  explicit PathBuilder(const Topology& topology) : topology_(&topology) {}
+
+  /// `weight` is the connection's bytes for each byte of the transfer. The route is valid until the next
+  /// call.
+  const Route& add(const Connection& connection, double weight = 1);
+  /// The sum so far. The builder is then empty, and may be used again.
+  [[nodiscard]] Path take();
+
+private:
+  /// Weights by link, in the order that the links first came.
+  class Sum {
+  public:
+    void add(LinkId link, double weight);
+    [[nodiscard]] const std::vector<LinkShare>& shares() const { return shares_; }
+    void clear();
+
+  private:
+    std::int32_t& slot(LinkId link);
+    std::vector<LinkShare> shares_;
+    /// An open-addressed index into shares_, which a sum over all pairs looks up a hundred million times.
+    std::vector<std::int32_t> slots_;
+  };
+
+  friend const std::vector<LinkShare>& links_now(const Path& path, const Topology& topology);
+
+  const Topology* topology_;
+  Route route_;
+  Sum sum_;
+  Path path_;
+  std::int64_t connections_ = 0;
+};
+
+/// The path of one connection.
+Path path_of(const Topology& topology, const Connection& connection);
+
+/// The path's links after the faults so far. Valid until the next fault.
+const std::vector<LinkShare>& links_now(const Path& path, const Topology& topology);
+
+} // namespace rackcast

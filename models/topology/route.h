@@ -1,0 +1,21 @@
+#pragma once
+
+#include "models/topology/path.h"
+
+namespace rackcast {
+
+/// The farthest that a route goes, nearest first. `pcie_host` passes through a CPU, and `cpu_link` between
+/// two.
+enum class RouteKind { same_gpu, nvlink, pcie_switch, pcie_host, cpu_link, fabric };
+
+/// The way that one connection takes.
+struct Route {
+  /// In order. If no way is left alive, one of them is dead.
+  std::vector<LinkId> links;
+  Time latency;
+  RouteKind kind = RouteKind::same_gpu;
+  /// Whether a dead link has moved it off its usual way.
+  bool detour = false;
+};
+
+} // namespace rackcast

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "models/topology/graph.h"
+
+namespace rackcast {
+
+/// One level of switches, as built.
+struct Tier {
+  std::string name;
+  int switches = 0;
+  /// The ports in use on a full switch.
+  int down_ports = 0;
+  int up_ports = 0;
+  /// To the tier below, or to the NICs.
+  int cables = 0;
+  Rate link_rate;
+};
+
+/// How one kind of fabric is cabled, and its routes while every link is alive. A generator adds its switches
+/// and cables to the Graph when it is made.
+class Wiring {
+public:
+  virtual ~Wiring() = default;
+
+  [[nodiscard]] virtual std::vector<Tier> tiers() const = 0;
+  /// The link from a NIC to its switch.
+  [[nodiscard]] virtual LinkId uplink(NicId nic) const = 0;
+  /// The links out of switch `at` that lie on a shortest way to `to`. Valid as long as the wiring.
+  [[nodiscard]] virtual std::span<const LinkId> next_hops(VertexId at, NicId to) const = 0;
+  /// A number that, modulo the count of next hops, picks the one that static routing takes.
+  [[nodiscard]] virtual int static_choice(VertexId at, NicId to) const = 0;
+  /// Appends the links and pools that carry traffic which is spread over all the shortest ways.
+  virtual void spread(NicId from, NicId to, std::vector<LinkId>& links) const = 0;
+};
+
+} // namespace rackcast
