@@ -27,6 +27,8 @@ const std::vector<Node>& builtin_documents() {
   return documents;
 }
 
+} // namespace
+
 Node without_catalog_keys(const Node& mapping) {
   constexpr std::array<std::string_view, 4> own{"base", "aliases", "source", "abstract"};
   std::vector<Node::Entry> rest;
@@ -38,13 +40,17 @@ Node without_catalog_keys(const Node& mapping) {
   return Node::mapping(std::move(rest), mapping.position());
 }
 
-} // namespace
-
 Catalog::Catalog() : documents_(builtin_documents()) {}
 
 Catalog Catalog::with_profile(const Node& profile) const {
   Catalog copy = *this;
   copy.documents_.push_back(profile);
+  return copy;
+}
+
+Catalog Catalog::watched(Watcher watcher) const {
+  Catalog copy = *this;
+  copy.watcher_ = std::move(watcher);
   return copy;
 }
 
@@ -115,6 +121,9 @@ Catalog::Layers Catalog::layers(std::string_view section, const Node& reference)
   Layers found;
   if (const Node* name = reference.is_mapping() ? reference.find("base") : &reference) {
     add_named(section, *name, 0, found);
+    if (watcher_) {
+      watcher_(section, found.name);
+    }
   }
   if (reference.is_mapping()) {
     found.mappings.push_back(reference);

@@ -22,6 +22,10 @@ public:
   /// A copy with `profile` laid over it: a mapping from section to entries, which are overridden or added.
   [[nodiscard]] Catalog with_profile(const Node& profile) const;
 
+  /// Told the section and name of each entry that is read.
+  using Watcher = std::function<void(std::string_view, std::string_view)>;
+  [[nodiscard]] Catalog watched(Watcher watcher) const;
+
   /// `reference` is a name, or a mapping with an optional `base`.
   template <class Spec>
   [[nodiscard]] Spec get(const Node& reference) const {
@@ -81,6 +85,10 @@ private:
 
   /// Each maps sections to entries. Later ones override earlier ones.
   std::vector<Node> documents_;
+  Watcher watcher_;
 };
+
+/// An entry without `base` and the other keys that only the catalog reads.
+Node without_catalog_keys(const Node& mapping);
 
 } // namespace rackcast

@@ -2,5 +2,5 @@ find_package(CLI11 REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp summary/*.cpp)
 add_executable(rackcast ${sources})
-target_link_libraries(rackcast PRIVATE rackcast_scenario CLI11::CLI11)
+target_link_libraries(rackcast PRIVATE rackcast_validation CLI11::CLI11)
 target_compile_definitions(rackcast PRIVATE RACKCAST_VERSION="${PROJECT_VERSION}")

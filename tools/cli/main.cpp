@@ -1,1 +1,91 @@
-int main() {}
+#include "models/scenario/reference.h"
+#include "rackcast/errors.h"
+#include "tools/cli/catalog_command.h"
+#include "tools/cli/run_command.h"
+#include "tools/cli/terminal.h"
+
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+#include <csignal>
+
+namespace rackcast::cli {
+namespace {
+
+constexpr int exit_bug = 1;
+constexpr int exit_bad_input = 2;
+constexpr int exit_cannot_finish = 3;
+
+void add_scenario_options(CLI::App& command, ScenarioArguments& arguments) {
+  command.add_option("FILE", arguments.file, "The scenario, in YAML")->required();
+  command.add_option("--set", arguments.settings, "Change a key of the scenario; may be repeated")
+      ->type_name("PATH=VALUE")
+      ->allow_extra_args(false);
+}
+
+void add_run(CLI::App& app) {
+  const auto arguments = std::make_shared<RunArguments>();
+  CLI::App& command = *app.add_subcommand("run", "Simulate one scenario");
+  add_scenario_options(command, arguments->scenario);
+  command.add_flag("--json", arguments->json, "Print the result as JSON");
+  command.add_flag("--exact", arguments->exact, "Turn every shortcut off");
+  command.footer(
+      "Example:\n  rackcast run scenarios/llama3-70b.yaml --set cluster.fabric.oversubscription=4");
+  command.callback([arguments] { run_command(*arguments); });
+}
+
+void add_catalog(CLI::App& app) {
+  const auto name = std::make_shared<std::string>();
+  CLI::App& command = *app.add_subcommand("catalog", "List or show hardware, models and software");
+  command.add_option("NAME", *name, "An entry, a section, or a Hugging Face config.json");
+  command.footer("Example:\n  rackcast catalog h100-sxm5");
+  command.callback([name] { catalog_command(*name); });
+}
+
+int dispatch(int argc, char** argv) {
+  CLI::App app{"Rackcast simulates AI clusters, from SMs to the fabric.", "rackcast"};
+  app.set_version_flag("--version", "rackcast " RACKCAST_VERSION);
+  app.require_subcommand(0, 1);
+  int status = 0;
+  add_run(app);
+  add_catalog(app);
+  app.add_subcommand("keys", "Print every scenario key, as Markdown")->callback([] {
+    print(key_reference());
+  });
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : exit_bad_input;
+  }
+  if (app.get_subcommands().empty()) {
+    print_error(app.help());
+    return exit_bad_input;
+  }
+  return status;
+}
+
+int fail(std::string_view message, int status) {
+  print_error(message);
+  print_error("\n");
+  return status;
+}
+
+} // namespace
+} // namespace rackcast::cli
+
+int main(int argc, char** argv) {
+  using namespace rackcast::cli;
+  std::signal(SIGPIPE, SIG_IGN);
+  try {
+    return dispatch(argc, argv);
+  } catch (const rackcast::InputError& error) {
+    return fail(error.what(), exit_bad_input);
+  } catch (const rackcast::CannotFinish& error) {
+    return fail(error.what(), exit_cannot_finish);
+  } catch (const std::bad_alloc&) {
+    return fail("this machine ran out of memory; simulate a smaller cluster or job", exit_cannot_finish);
+  } catch (const std::exception& error) {
+    print_error("a bug in Rackcast; please report it with the scenario: ");
+    return fail(error.what(), exit_bug);
+  }
+}

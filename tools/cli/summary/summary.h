@@ -10,6 +10,9 @@ std::string summarise(const Record& result);
 /// "  label   value\n", with the values of a section in one column.
 std::string row(std::string_view label, std::string_view value);
 
+/// `text` in lines of up to 100 columns, each beginning with `prefix`.
+std::string wrap(std::string_view prefix, std::string_view text);
+
 /// The parts of a summary. Each is given the whole result, or its own job's part of it.
 std::string summarise_cluster(const Record& result);
 std::string summarise_network(const Record& result);

@@ -1,0 +1,56 @@
+#include "models/catalog/sections.h"
+
+#include "models/catalog/attention_spec.h"
+#include "models/catalog/gpu_spec.h"
+#include "sim/format.h"
+#include "sim/input/strings.h"
+
+#include <fmt/core.h>
+
+namespace rackcast {
+namespace {
+
+template <class Spec>
+constexpr Section section_of(std::string_view help) {
+  return {Spec::section, help,
+          [](const Catalog& catalog, const std::optional<Node>& reference,
+             const std::function<void(const Keys&)>& use) {
+            Spec spec = reference ? catalog.get<Spec>(*reference) : Spec{};
+            Keys keys;
+            spec.declare(keys, catalog);
+            use(keys);
+          }};
+}
+
+constexpr std::array sections{
+    section_of<GpuSpec>("A GPU. A node's `gpu` takes these keys too."),
+    section_of<AttentionSpec>("An implementation of attention."),
+};
+
+} // namespace
+
+void Section::check(const Catalog& catalog, const Catalog& changed, const Node& entries) const {
+  visit(changed, std::nullopt, [&](const Keys& keys) {
+    for (const Node::Entry& entry : entries.entries()) {
+      keys.overlay(without_catalog_keys(entry.value));
+      if (catalog.lookup(name, entry.key)) {
+        continue;
+      }
+      try {
+        visit(changed, Node::scalar(entry.key, entry.position), [](const Keys& /*complete*/) {});
+      } catch (const InputError& error) {
+        if (entry.value.find("base") != nullptr) {
+          throw;
+        }
+        throw InputError(fmt::format("{}\n  '{}' is a new entry; to override one, {}", error.what(),
+                                     printable(entry.key), suggest(entry.key, catalog.names(name))));
+      }
+    }
+  });
+}
+
+std::span<const Section> catalog_sections() {
+  return sections;
+}
+
+} // namespace rackcast

@@ -1,0 +1,101 @@
+#include "models/scenario/placement.h"
+
+#include "sim/format.h"
+#include "sim/input/strings.h"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+namespace rackcast {
+namespace {
+
+/// Numbers and ranges such as `[0, 2, 8-15]`, each below `count` and given once.
+std::vector<int> read_numbers(const Node& node, int count, std::string_view noun) {
+  std::vector<int> numbers;
+  std::vector<bool> seen(count);
+  for (const Node& item : node.is_list() ? node.items() : std::span{&node, 1}) {
+    const std::vector<std::string_view> ends = split(item.text(), '-');
+    const auto first = ends.empty() ? std::nullopt : to_index(trim(ends.front()));
+    const auto last = ends.empty() ? std::nullopt : to_index(trim(ends.back()));
+    if (!first || !last || ends.size() > 2 || *last < *first) {
+      item.fail(fmt::format("'{}' is not a number or a range; write a list like [0, 2, 8-15]",
+                            printable(item.text())));
+    }
+    if (*last >= seen.size()) {
+      item.fail(fmt::format("there is no {} {}; the cluster's are numbered 0 to {}", noun, *last, count - 1));
+    }
+    for (std::size_t number = *first; number <= *last; ++number) {
+      if (seen[number]) {
+        item.fail(fmt::format("{} {} is listed twice; list it once", noun, number));
+      }
+      seen[number] = true;
+      numbers.push_back(static_cast<int>(number));
+    }
+  }
+  return numbers;
+}
+
+} // namespace
+
+void Placement::declare(Keys& keys) {
+  constexpr std::string_view numbers = "list of numbers and ranges, like `[0, 2, 8-15]`";
+  keys.add("policy", policy_, "Whether nodes are taken in order, or in an order drawn from the seed.");
+  keys.custom("nodes", numbers, "The nodes to take free GPUs from.",
+              [this](const Node& node) { nodes_ = node; })
+      .otherwise("all");
+  keys.add("gpus_per_node", gpus_per_node_, "The most GPUs to take from one node.").range(1).otherwise("all");
+  keys.custom("gpus", numbers, "The GPUs in rank order, even if another job has them.",
+              [this](const Node& node) { gpus_ = node; });
+}
+
+void Placement::read(const Node& node) {
+  source_ = node;
+  if (node.is_scalar()) {
+    policy_ = Value<PlacementPolicy>::read(node, {});
+    return;
+  }
+  Keys keys;
+  declare(keys);
+  keys.read(node);
+  if (!gpus_.is_empty() && node.entries().size() > 1) {
+    gpus_.fail("'gpus' fixes the whole placement; remove the keys beside it");
+  }
+}
+
+std::vector<int> Placement::node_order(const Topology& topology, Random& random) const {
+  std::vector<int> nodes(topology.gpu_count() / topology.gpus_per_node());
+  std::iota(nodes.begin(), nodes.end(), 0);
+  if (!nodes_.is_empty()) {
+    nodes = read_numbers(nodes_, static_cast<int>(nodes.size()), "node");
+  }
+  if (policy_ == PlacementPolicy::scattered) {
+    random.shuffle(nodes);
+  }
+  return nodes;
+}
+
+std::vector<GpuId> Placement::offer(const Topology& topology, const std::vector<bool>& taken,
+                                    Random random) const {
+  if (!gpus_.is_empty()) {
+    return read_numbers(gpus_, topology.gpu_count(), "GPU");
+  }
+  const int in_node = topology.gpus_per_node();
+  if (gpus_per_node_ > in_node) {
+    source_.nearest("gpus_per_node")
+        .fail(fmt::format("a node has only {}; give at most that", counted(in_node, "GPU")));
+  }
+  std::vector<GpuId> offered;
+  for (const int node : node_order(topology, random)) {
+    int left = gpus_per_node_.value_or(in_node);
+    for (GpuId gpu = node * in_node; gpu < (node + 1) * in_node && left > 0; ++gpu) {
+      if (!taken[gpu]) {
+        offered.push_back(gpu);
+        --left;
+      }
+    }
+  }
+  return offered;
+}
+
+} // namespace rackcast

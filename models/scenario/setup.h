@@ -1,0 +1,27 @@
+#pragma once
+
+#include "models/scenario/job_entry.h"
+#include "models/scenario/platform.h"
+
+namespace rackcast {
+
+/// The version of the scenario, profile and result formats.
+constexpr int format_version = 1;
+
+/// A scenario, typed and checked.
+struct Setup {
+  int version = format_version;
+  std::int64_t seed = 1;
+  bool overheads = true;
+  Catalog catalog;
+  Platform platform;
+  std::vector<JobEntry> jobs;
+
+  void declare(Keys& keys);
+  void read(const Node& document);
+};
+
+/// `catalog` under a profile: a mapping from section to entries, or the path of a file that holds one.
+Catalog read_profile(const Catalog& catalog, const Node& node);
+
+} // namespace rackcast

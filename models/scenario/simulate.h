@@ -1,0 +1,11 @@
+#pragma once
+
+#include "models/catalog/catalog.h"
+#include "rackcast/simulate.h"
+
+namespace rackcast {
+
+/// simulate() from another catalog than the built-in one, for running many scenarios under one profile.
+Result simulate(const Scenario& scenario, const Catalog& catalog, const RunOptions& options = {});
+
+} // namespace rackcast

@@ -1,0 +1,59 @@
+#include "tools/cli/catalog_command.h"
+
+#include "models/catalog/sections.h"
+#include "sim/format.h"
+#include "sim/input/strings.h"
+#include "sim/input/yaml.h"
+#include "tools/cli/summary/summary.h"
+#include "tools/cli/terminal.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace rackcast::cli {
+namespace {
+
+std::string list_section(const Catalog& catalog, const Section& section) {
+  std::string names;
+  for (const std::string& name : catalog.names(section.name)) {
+    names += name + " ";
+  }
+  return fmt::format("{}\n{}", section.name, wrap("  ", names));
+}
+
+std::string show_entry(const Catalog& catalog, const Section& section, const Node& reference) {
+  const Catalog::Layers layers = catalog.layers(section.name, reference);
+  std::string text = fmt::format("# {}: {}\n", section.name, layers.name);
+  for (const Node& mapping : layers.mappings) {
+    if (const Node* source = mapping.find("source")) {
+      text += wrap("# ", "Source: " + source->text());
+    }
+  }
+  section.visit(catalog, reference, [&text](const Keys& keys) { text += to_yaml(keys.write()); });
+  return text;
+}
+
+} // namespace
+
+void catalog_command(const std::string& name) {
+  const Catalog catalog;
+  std::string text;
+  std::vector<std::string> known;
+  for (const Section& section : catalog_sections()) {
+    const std::vector<std::string> names = catalog.names(section.name);
+    known.insert(known.end(), names.begin(), names.end());
+    if (name.empty() || same_name(name, section.name)) {
+      text += list_section(catalog, section);
+    } else if (const auto listed = catalog.lookup(section.name, name);
+               std::ranges::count(names, listed) > 0) {
+      text += (text.empty() ? "" : "---\n") + show_entry(catalog, section, Node::scalar(name));
+    }
+  }
+  if (text.empty()) {
+    throw InputError(fmt::format("'{}' is not in the catalog; {}", printable(name), suggest(name, known)));
+  }
+  print(name.empty() ? text + "\n'rackcast catalog NAME' shows one.\n" : text);
+}
+
+} // namespace rackcast::cli

@@ -1,0 +1,60 @@
+#include "tools/cli/progress_bar.h"
+
+#include "sim/format.h"
+#include "tools/cli/terminal.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+#include <unistd.h>
+
+namespace rackcast::cli {
+namespace {
+
+volatile std::sig_atomic_t interrupted = 0;
+
+void on_interrupt(int signal) {
+  interrupted = 1;
+  std::signal(signal, SIG_DFL);
+}
+
+constexpr std::string_view clear_line = "\r\x1b[K";
+
+std::string time_left(double elapsed, double fraction) {
+  if (fraction < 0.001) {
+    return "";
+  }
+  const double seconds = elapsed * (1 - fraction) / fraction;
+  return seconds < 120 ? fmt::format(", {:.0f} s left", seconds)
+                       : fmt::format(", {:.0f} min left", seconds / 60);
+}
+
+} // namespace
+
+ProgressBar::ProgressBar() : on_terminal_(::isatty(STDERR_FILENO) != 0) {
+  std::signal(SIGINT, on_interrupt);
+}
+
+ProgressBar::~ProgressBar() {
+  std::signal(SIGINT, SIG_DFL);
+  if (drawn_) {
+    print_error(clear_line);
+  }
+}
+
+bool ProgressBar::update(const Progress& progress) {
+  if (const Clock::time_point now = Clock::now(); on_terminal_ && now >= next_draw_) {
+    constexpr int width = 30;
+    next_draw_ = now + std::chrono::milliseconds{200};
+    drawn_ = true;
+    const double fraction = std::clamp(progress.fraction, 0.0, 1.0);
+    print_error(fmt::format("{}[{:<{}}] {:3.0f}%  {} simulated{}", clear_line,
+                            std::string(static_cast<std::size_t>(fraction * width), '#'), width,
+                            100 * fraction, format_seconds(progress.simulated.seconds()),
+                            time_left(std::chrono::duration<double>{now - began_}.count(), fraction)));
+  }
+  return interrupted == 0;
+}
+
+} // namespace rackcast::cli

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "rackcast/simulate.h"
+
+#include <chrono>
+
+namespace rackcast::cli {
+
+/// While it lives, Ctrl-C asks the run to stop, and a run of over a second draws a bar on standard error if
+/// that is a terminal. A second Ctrl-C ends the program at once.
+class ProgressBar {
+public:
+  ProgressBar();
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  /// For RunOptions::on_progress.
+  bool update(const Progress& progress);
+
+private:
+  using Clock = std::chrono::steady_clock;
+  bool on_terminal_;
+  bool drawn_ = false;
+  Clock::time_point began_ = Clock::now();
+  Clock::time_point next_draw_ = began_ + std::chrono::seconds{1};
+};
+
+} // namespace rackcast::cli

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "rackcast/scenario.h"
+
+#include <vector>
+
+namespace rackcast::cli {
+
+/// A scenario file with the command line's changes to it.
+struct ScenarioArguments {
+  std::string file;
+  /// Each PATH=VALUE.
+  std::vector<std::string> settings;
+
+  [[nodiscard]] Scenario load() const;
+};
+
+struct RunArguments {
+  ScenarioArguments scenario;
+  bool json = false;
+  bool exact = false;
+};
+
+void run_command(const RunArguments& arguments);
+
+} // namespace rackcast::cli

@@ -1,0 +1,65 @@
+#include "tools/cli/summary/summary.h"
+
+#include "sim/format.h"
+#include "sim/input/strings.h"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <utility>
+
+namespace rackcast::cli {
+namespace {
+
+std::string summarise_job(const Record& job) {
+  const std::map<std::string, std::string (*)(const Record&)> by_kind{{"collective", summarise_collective},
+                                                                      {"flows", summarise_flows},
+                                                                      {"traffic", summarise_flows},
+                                                                      {"kernel", summarise_kernel}};
+  const std::string kind = job.text("kind");
+  const std::string name = job.text("name");
+  std::string heading =
+      name == kind ? fmt::format("Job {}", name) : fmt::format("Job {} ({})", printable(name), kind);
+  if (job.number("start_s") > 0) {
+    heading += fmt::format(", from {} to {}", format_seconds(job.number("start_s")),
+                           format_seconds(job.number("end_s")));
+  }
+  return fmt::format("{}\n{}", heading, by_kind.at(kind)(job));
+}
+
+} // namespace
+
+std::string row(std::string_view label, std::string_view value) {
+  return fmt::format("  {:<24} {}\n", label, value);
+}
+
+std::string wrap(std::string_view prefix, std::string_view text) {
+  constexpr std::size_t width = 100;
+  std::string lines;
+  std::string line;
+  for (const std::string_view word : split(trim(text), ' ')) {
+    if (!line.empty() && prefix.size() + line.size() + 1 + word.size() > width) {
+      lines += fmt::format("{}{}\n", prefix, std::exchange(line, ""));
+    }
+    line += (line.empty() ? "" : " ") + printable(word);
+  }
+  return fmt::format("{}{}{}\n", lines, prefix, line);
+}
+
+std::string summarise(const Record& result) {
+  std::string text = summarise_cluster(result);
+  for (const Record& job : result.items("jobs")) {
+    text += "\n" + summarise_job(job);
+  }
+  if (const std::string network = summarise_network(result); !network.empty()) {
+    text += "\n" + network;
+  }
+  const std::vector<Record> warnings = result.items("warnings");
+  text += warnings.empty() ? "" : "\nWarnings\n";
+  for (const Record& warning : warnings) {
+    text += wrap("    ", warning.text("")).replace(2, 1, "-");
+  }
+  return text;
+}
+
+} // namespace rackcast::cli
