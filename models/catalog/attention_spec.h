@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/catalog/catalog.h"
+#include "sim/literals.h"
 
 namespace rackcast {
 
@@ -8,10 +9,24 @@ namespace rackcast {
 struct AttentionSpec {
   static constexpr std::string_view section = "attention";
   std::string name;
-  /// False if the scores are written to HBM.
+  /// False if the scores are written to HBM. The rest applies only to a fused implementation.
   bool fused = true;
+  bool legacy_instructions = false;
+  bool packs_heads = false;
+
+  double efficiency = 1;
+  double softmax_flops = 12;
+  double backward_efficiency = 0.85;
+  double memory_efficiency = 1;
+  Time block_latency = 2_us;
+  Time call_latency = 4_us;
 
   void declare(Keys& keys, const Catalog& catalog);
 };
+
+struct GpuSpec;
+
+/// The entry that a current software stack would use on `gpu`.
+std::string_view default_attention(const GpuSpec& gpu);
 
 } // namespace rackcast

@@ -55,6 +55,8 @@ void GpuSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
   keys.add("nvlink_bandwidth", nvlink_bandwidth, "Each way, over all the GPU's NVLinks.").range(0, 1e16);
   keys.add("nvlinks", nvlinks, "NVLinks on the GPU.").range(0, 1024);
   keys.add("pcie_generation", pcie_generation, "The generation of its 16 PCIe lanes.").range(3, 7);
+  keys.section("tuning", "How close its kernels come to the datasheet.",
+               [this](Keys& inner) { tuning.declare(inner); });
 }
 
 void GpuSpec::check() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/catalog/catalog.h"
+#include "models/catalog/gpu_tuning.h"
 #include "models/catalog/precision.h"
 
 namespace rackcast {
@@ -42,6 +43,7 @@ struct GpuSpec {
   Rate nvlink_bandwidth;
   int nvlinks = 0;
   int pcie_generation = 4;
+  GpuTuning tuning;
 
   /// Dense FLOP/s on the datasheet; zero where the GPU lacks the precision.
   [[nodiscard]] double peak_flops(Precision precision) const {

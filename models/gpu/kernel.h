@@ -18,6 +18,11 @@ struct Gemm {
   bool accumulate_fp32 = false;
   /// One of a long run of kernels, as in training: the clock has settled to what the power limit allows.
   bool sustained = false;
+  /// The (k x n) operand is 2:4 sparse.
+  bool sparse = false;
+  /// A serving engine's linear layer: one kernel quantises the 16-bit input row by row, and the GEMM applies
+  /// the scales.
+  bool cast = false;
 };
 
 enum class AttentionPass { forward, backward, decode };
@@ -37,17 +42,67 @@ struct Attention {
   int head_dim = 128;
   /// Of values, where it differs.
   std::optional<int> value_dim;
+  /// The queries are the last of the keys' positions, and none sees a later one.
   bool causal = false;
   bool dropout = false;
   Precision precision = Precision::bf16;
-  /// One of a long run of kernels, as in training: the clock has settled to what the power limit allows.
+  /// As for a Gemm.
   bool sustained = false;
+  /// The new keys and values are also copied into a KV cache.
+  bool append_kv = false;
+  /// L2 still holds what it can of the operands, as when a benchmark repeats the call.
+  bool warm_cache = false;
+
+  /// Over all sequences and heads.
+  [[nodiscard]] double queries() const { return 1.0 * batch * heads * seq_q; }
+  /// Of a key and a value together.
+  [[nodiscard]] double width() const { return head_dim + value_dim.value_or(head_dim); }
 };
 
 /// A kernel that streams through memory: a norm, an activation, a copy, an optimizer step.
 struct MemoryBound {
-  /// Read plus written.
+  /// Read plus written, each byte once.
   double bytes = 0;
+  /// How often each row is read: twice by a stock layer norm, three times by a stock softmax.
+  int passes = 1;
+  /// Needed for more than one pass.
+  double row_bytes = 0;
+  Precision precision = Precision::bf16;
+  /// As for Attention.
+  bool warm_cache = false;
+};
+
+enum class CopyPeer { host, gpu };
+constexpr auto names_of(CopyPeer /*tag*/) {
+  return std::array{"host", "gpu"};
+}
+
+/// A copy engine's transfer to or from pinned host memory or another GPU, over links that are otherwise idle.
+struct EngineCopy {
+  Bytes size;
+  CopyPeer peer = CopyPeer::host;
+};
+
+/// What one thread block holds while it is resident on an SM.
+struct BlockResources {
+  int threads = 256;
+  /// Of each thread.
+  int registers = 32;
+  Bytes shared_memory;
+};
+
+/// A user's own kernel.
+struct CustomKernel {
+  std::int64_t blocks = 1;
+  BlockResources block;
+  /// Of the whole grid.
+  double flops = 0;
+  Bytes bytes;
+  Precision precision = Precision::fp32;
+  /// The fraction of the bytes fetched that the threads asked for.
+  double coalescing = 1;
+  /// The fraction of a warp's lanes that branches leave idle.
+  double divergence = 0;
 };
 
 /// Takes this long whatever else runs: a measured kernel, or a wait for the host.
@@ -55,13 +110,25 @@ struct FixedKernel {
   Time duration;
 };
 
-using Kernel = std::variant<Gemm, Attention, MemoryBound, FixedKernel>;
+using Kernel = std::variant<Gemm, Attention, MemoryBound, FixedKernel, EngineCopy, CustomKernel>;
 
 /// The part of a GPU that a kernel may use.
 struct GpuOffer {
   double sms = 0;
   /// From 0 to 1.
   double hbm_share = 1;
+};
+
+/// How a kernel is laid over the SMs. Zero where a field does not apply.
+struct Grid {
+  double blocks = 0;
+  double waves = 0;
+  /// The fraction of an SM's warps that its blocks can keep resident.
+  double occupancy = 0;
+  int tile_m = 0;
+  int tile_n = 0;
+  /// The parts into which the reduction, or the keys, are split.
+  int splits = 0;
 };
 
 struct KernelCost {
@@ -71,12 +138,25 @@ struct KernelCost {
   double hbm_bytes = 0;
   /// The SMs that it keeps busy.
   double sms = 0;
+  /// The SM clock that the power limit leaves, as a fraction of the datasheet's.
+  double clock = 1;
+  Grid grid;
 };
 
-/// Throws BadSetting if the GPU cannot run the kernel.
+/// Never longer for a larger offer. Throws BadSetting if the GPU cannot run the kernel.
 KernelCost kernel_cost(const GpuSpec& gpu, const Kernel& kernel, GpuOffer offer);
 
+/// What a clock covers: the kernel alone, a CUDA graph's replay, a queue of launches, or a launch and a wait.
+enum class Timing { kernel, graph, stream, sync };
+constexpr auto names_of(Timing /*tag*/) {
+  return std::array{"kernel", "graph", "stream", "sync"};
+}
+
+double launch_seconds(const GpuSpec& gpu, Timing timing);
+
 /// What a kernel adds to its own time when it is one of many queued back to back on a stream.
-double queued_launch_seconds(const GpuSpec& gpu);
+inline double queued_launch_seconds(const GpuSpec& gpu) {
+  return launch_seconds(gpu, Timing::stream);
+}
 
 } // namespace rackcast

@@ -8,6 +8,23 @@ gpus:
   nvidia:
     abstract: true
     memory_reserve: 1.5GiB
+    tuning:
+      kernel_latency: 2us
+      sync_launch: 25us
+      memory_efficiency: 0.88
+      copy_efficiency: 0.85
+      l2_usable: 0.6
+      row_flops: 30
+      tensor_efficiency: 0.92
+      fp32_efficiency: 0.9
+      cast_efficiency: 0.9
+      tile_latency: 1us
+      wave_quantisation: 0.8
+      misalignment_cost: 0.25
+      fp32_energy_ratio: 12
+      memory_energy_pj: 40
+      throttle_exponent: 0.5
+      power_window: 300us
 
   volta:
     abstract: true
@@ -18,6 +35,7 @@ gpus:
     memory_reserve: 1GiB
     l2_cache: 6MiB
     pcie_generation: 3
+    tuning: {sm_bandwidth: 30GB/s, tile_bandwidth: 60GB/s, tensor_energy_pj: 3.5}
   v100-sxm2:
     base: volta
     aliases: [v100, v100-sxm2-32gb]
@@ -72,6 +90,7 @@ gpus:
     sparsity: true
     l2_cache: 40MiB
     pcie_generation: 4
+    tuning: {sm_bandwidth: 40GB/s, tile_bandwidth: 100GB/s, tensor_energy_pj: 1.7}
   a100-sxm4-80gb:
     base: ampere
     aliases: [a100, a100-80gb, a100-sxm, a100-sxm4]
@@ -126,6 +145,7 @@ gpus:
     sm: {shared_memory: 100KiB, warps: 48, blocks: 24}
     sparsity: true
     pcie_generation: 4
+    tuning: {sm_bandwidth: 35GB/s, tile_bandwidth: 100GB/s, tensor_energy_pj: 1.5}
   l4:
     base: ada
     source: aiconfigurator; NeuSight, whose profiles show 58 SMs
@@ -173,6 +193,7 @@ gpus:
     nvlink_bandwidth: 450GB/s
     nvlinks: 18
     pcie_generation: 5
+    tuning: {sm_bandwidth: 50GB/s, tile_bandwidth: 250GB/s, tensor_energy_pj: 1.1, legacy_tensor_share: 0.5}
   h100-sxm5:
     base: hopper
     aliases: [h100, h100-sxm, h100-80gb]
@@ -239,6 +260,7 @@ gpus:
     nvlink_bandwidth: 900GB/s
     nvlinks: 18
     pcie_generation: 5
+    tuning: {sm_bandwidth: 90GB/s, tile_bandwidth: 500GB/s, tensor_energy_pj: 0.95, legacy_tensor_share: 0.25}
   b200:
     base: blackwell
     aliases: [b200-sxm]

@@ -1,0 +1,35 @@
+#include "models/catalog/attention_spec.h"
+
+#include "models/catalog/gpu_spec.h"
+
+namespace rackcast {
+
+void AttentionSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
+  keys.add("fused", fused, "Whether the scores stay on the chip; if not, the keys below do not apply.");
+  keys.add("legacy_instructions", legacy_instructions,
+           "Whether it uses Ampere's tensor instructions on newer GPUs too.");
+  keys.add("packs_heads", packs_heads,
+           "Whether query heads that share a KV head share a tile, outside decoding.");
+  keys.add("efficiency", efficiency, "The rate of its matrix products, over that of a GEMM's main loop.")
+      .fitted(0.4, 1.1);
+  keys.add("softmax_flops", softmax_flops, "The FP32 FLOPs for each score that the tensor cores wait for.")
+      .fitted(2, 80);
+  keys.add("backward_efficiency", backward_efficiency,
+           "The rate of the backward pass's products, over the forward's.")
+      .fitted(0.4, 1.1);
+  keys.add("memory_efficiency", memory_efficiency, "Its memory bandwidth, over that of a streaming kernel.")
+      .fitted(0.5, 1.1);
+  keys.add("block_latency", block_latency, "The time for a block to start and finish, with a head of 128.")
+      .fitted(0.2e-6, 12e-6);
+  keys.add("call_latency", call_latency, "The time of the small kernels around the main one.")
+      .fitted(1e-6, 40e-6);
+}
+
+std::string_view default_attention(const GpuSpec& gpu) {
+  if (gpu.compute_capability < 8) {
+    return "unfused";
+  }
+  return gpu.compute_capability < 9 ? "flash2" : "cudnn";
+}
+
+} // namespace rackcast

@@ -1,0 +1,127 @@
+#include "models/gpu/costs.h"
+#include "models/gpu/footprint.h"
+#include "models/gpu/occupancy.h"
+#include "models/gpu/roofline.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace rackcast {
+namespace {
+
+constexpr double score_tile = 128;
+/// The fewest rows of a tensor instruction.
+constexpr double min_tile_rows = 16;
+constexpr int max_key_splits = 128;
+/// A Philox draw and a comparison for each score.
+constexpr double dropout_flops = 8;
+/// Accumulators and staged tiles leave room for one block on an SM.
+constexpr BlockResources attention_block{.threads = 256, .registers = 232};
+
+/// A fused kernel. A block takes a tile of queries through the keys that they see; the backward pass does the
+/// reverse, which comes to the same tiles.
+class FusedAttention {
+public:
+  FusedAttention(const GpuSpec& gpu, const Attention& attention)
+      : gpu_(&gpu), attention_(&attention), spec_(&attention.implementation),
+        backward_(attention.pass == AttentionPass::backward), width_(attention.width()) {
+    const bool packed = attention.pass == AttentionPass::decode || (spec_->packs_heads && !backward_);
+    const double groups = 1.0 * attention.batch * (packed ? attention.kv_heads : attention.heads);
+    const double rows = attention.queries() / groups;
+    tile_rows_ = attention.pass == AttentionPass::decode
+                     ? std::min(std::ceil(rows / min_tile_rows) * min_tile_rows, score_tile)
+                     : score_tile;
+    tiles_ = groups * std::ceil(rows / tile_rows_);
+  }
+
+  [[nodiscard]] Demand demand(double sms) const {
+    Demand best{.sm_seconds = std::numeric_limits<double>::infinity()};
+    const int most_splits = attention_->pass == AttentionPass::decode ? max_key_splits : 1;
+    for (int splits = 1; splits <= most_splits; splits *= 2) {
+      if (const double seconds = sm_seconds(splits, sms); seconds < best.sm_seconds) {
+        best.sm_seconds = seconds;
+        best.grid = grid_of(gpu_->sm, attention_block, tiles_ * splits, sms);
+        best.grid.tile_m = static_cast<int>(tile_rows_);
+        best.grid.tile_n = static_cast<int>(score_tile);
+        best.grid.splits = splits;
+      }
+    }
+    best.flops = attention_->queries() * mean_keys() * score_flops();
+    best.joules = best.flops * joules_per_flop(*gpu_, attention_->precision);
+    const double bytes = operand_bytes(*attention_);
+    best.hbm_bytes = bytes * (attention_->warm_cache ? l2_miss_rate(*gpu_, bytes) : 1);
+    best.memory_efficiency = spec_->memory_efficiency;
+    best.sustained = attention_->sustained;
+    return best;
+  }
+
+private:
+  /// The keys that a query sees, on average.
+  [[nodiscard]] double mean_keys() const {
+    const double masked =
+        attention_->causal ? (std::min(attention_->seq_q, attention_->seq_kv) - 1) / 2.0 : 0;
+    return attention_->seq_kv - masked;
+  }
+
+  /// Two products forward. Backward, the scores again and four more.
+  [[nodiscard]] double score_flops() const {
+    return backward_ ? 2.0 * attention_->head_dim + 4 * width_ : 2 * width_;
+  }
+
+  /// For one key against a tile of queries.
+  [[nodiscard]] double key_seconds() const {
+    const GpuTuning& tuning = gpu_->tuning;
+    const double rate = sm_loop_flops(*gpu_, attention_->precision) * spec_->efficiency *
+                        (spec_->legacy_instructions ? tuning.legacy_tensor_share : 1) *
+                        (backward_ ? spec_->backward_efficiency : 1);
+    const double softmax =
+        (spec_->softmax_flops * (backward_ ? 2 : 1) + (attention_->dropout ? dropout_flops : 0)) *
+        tuning.softmax_scale / sm_peak_flops(*gpu_, Precision::fp32);
+    const double load = width_ * element_bytes(attention_->precision) / tuning.sm_bandwidth.bytes_per_s();
+    const double arithmetic = tile_rows_ * (score_flops() / rate + softmax);
+    return attention_->pass == AttentionPass::decode ? overlapped(arithmetic, load) : arithmetic;
+  }
+
+  [[nodiscard]] double sm_seconds(int splits, double sms) const {
+    const double latency = spec_->block_latency.seconds() * std::sqrt(width_ / 256) * (backward_ ? 2 : 1);
+    // Tiles on a causal mask's diagonal are computed whole.
+    const double all_keys = attention_->seq_kv;
+    const double keys = std::min(mean_keys() + score_tile / 2, all_keys);
+    const double per_key = key_seconds() / splits;
+    const double mean = latency + keys * per_key;
+    const double longest = latency + all_keys * per_key;
+    // Blocks go to whichever SM is free, so the last to end is about half a block behind the mean.
+    return std::max(longest, (tiles_ * splits / sms + 0.5) * mean);
+  }
+
+  const GpuSpec* gpu_;
+  const Attention* attention_;
+  const AttentionSpec* spec_;
+  bool backward_;
+  double width_;
+  double tile_rows_ = 0;
+  double tiles_ = 0;
+};
+
+} // namespace
+
+KernelCost cost_of(const GpuSpec& gpu, const Attention& attention, GpuOffer offer) {
+  if (attention.batch == 0 || attention.seq_q == 0 || attention.seq_kv == 0) {
+    return {};
+  }
+  KernelCost cost;
+  if (attention.implementation.fused) {
+    cost = roofline_cost(gpu, FusedAttention{gpu, attention}.demand(offer.sms), offer);
+    cost.seconds += attention.implementation.call_latency.seconds();
+  } else {
+    cost = unfused_attention_cost(gpu, attention, offer);
+  }
+  if (attention.append_kv) {
+    const double bytes = attention.width() * attention.batch * attention.kv_heads * attention.seq_q *
+                         element_bytes(attention.precision);
+    add_step(cost, cost_of(gpu, MemoryBound{.bytes = 2 * bytes, .warm_cache = attention.warm_cache}, offer));
+  }
+  return cost;
+}
+
+} // namespace rackcast

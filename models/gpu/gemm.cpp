@@ -1,0 +1,186 @@
+#include "models/gpu/costs.h"
+#include "models/gpu/footprint.h"
+#include "models/gpu/occupancy.h"
+#include "models/gpu/roofline.h"
+#include "sim/format.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace rackcast {
+namespace {
+
+struct Tile {
+  int m;
+  int n;
+};
+
+/// The output tiles that a library chooses among, largest first.
+constexpr std::array<Tile, 17> gemm_tiles{{{128, 256},
+                                           {256, 128},
+                                           {128, 192},
+                                           {192, 128},
+                                           {128, 128},
+                                           {64, 256},
+                                           {256, 64},
+                                           {64, 128},
+                                           {128, 64},
+                                           {64, 64},
+                                           {32, 128},
+                                           {128, 32},
+                                           {32, 64},
+                                           {64, 32},
+                                           {32, 32},
+                                           {16, 128},
+                                           {128, 16}}};
+constexpr int max_k_splits = 64;
+constexpr double min_split_depth = 256;
+/// The main loop steps through k by this many bytes.
+constexpr double k_step_bytes = 64;
+
+/// The FP32 accumulators fill the registers, and three steps of operands are staged in shared memory.
+BlockResources tile_resources(Tile tile) {
+  const int threads = tile.m * tile.n > 128 * 64 ? 256 : 128;
+  return {threads, tile.m * tile.n / threads + 64,
+          Bytes{3 * static_cast<std::int64_t>((tile.m + tile.n) * k_step_bytes)}};
+}
+
+/// Read plus written, for an element of the output.
+double output_bytes(const Gemm& gemm) {
+  return gemm.accumulate_fp32 ? 8 : result_bytes(gemm.precision);
+}
+
+/// Tensor-core kernels load 16 bytes at a time if the rows allow it, and do best with whole cache lines.
+double misalignment_factor(const GpuSpec& gpu, const Gemm& gemm) {
+  if (gemm.precision == Precision::fp32) {
+    return 1;
+  }
+  constexpr double partial_line = 0.25;
+  const double log_alignment = std::countr_zero(static_cast<std::uint64_t>(gemm.n | gemm.k)) +
+                               std::log2(element_bytes(gemm.precision));
+  const double halvings = std::max(4 - log_alignment, 0.0) + (log_alignment < 6 ? partial_line : 0);
+  return 1 + gpu.tuning.misalignment_cost * halvings;
+}
+
+/// The operands' traffic from HBM. L2 serves reuse within a wave of tiles, or within a panel of one operand
+/// that stays in it while the other streams past.
+double gemm_hbm_bytes(const GpuSpec& gpu, const Gemm& gemm) {
+  const double m = gemm.m;
+  const double n = gemm.n;
+  const double input = m * gemm.k * element_bytes(gemm.precision);
+  const double weights = n * gemm.k * weight_bytes(gemm);
+  const double wave_area = 128.0 * 128 * gpu.sms;
+  // Libraries order tiles so that a wave is square; kernels that scale rows go down the columns.
+  const double wave_m =
+      std::min(m, gemm.cast ? wave_area / 128 : std::max(std::sqrt(wave_area), wave_area / n));
+  const double by_waves = input * std::max(n * wave_m / wave_area, 1.0) + weights * m / wave_m;
+  const double by_panels =
+      input + weights + std::max(input * weights / usable_l2_bytes(gpu) - std::max(input, weights), 0.0);
+  return gemm.batch * (std::min(by_waves, by_panels) + m * n * output_bytes(gemm));
+}
+
+/// Finds the tile and the split of k that keep the busiest SM for the shortest time.
+class TileSearch {
+public:
+  TileSearch(const GpuSpec& gpu, const Gemm& gemm, double sms)
+      : gpu_(&gpu), gemm_(&gemm), sms_(sms), misalignment_(misalignment_factor(gpu, gemm)),
+        loop_flops_(sm_loop_flops(gpu, gemm.precision) * (gemm.sparse ? 2 : 1) *
+                    (gemm.cast ? gpu.tuning.cast_efficiency : 1)) {}
+
+  [[nodiscard]] Demand best() const {
+    Demand best{.sm_seconds = std::numeric_limits<double>::infinity()};
+    for (const Tile tile : gemm_tiles) {
+      consider(tile, best);
+    }
+    return best;
+  }
+
+private:
+  void consider(Tile tile, Demand& best) const {
+    const GpuTuning& tuning = gpu_->tuning;
+    const double area = tile.m * tile.n;
+    const double tiles =
+        std::ceil(1.0 * gemm_->m / tile.m) * std::ceil(1.0 * gemm_->n / tile.n) * gemm_->batch;
+    const double step = k_step_bytes / element_bytes(gemm_->precision);
+    const double operand_bytes = tile.m * element_bytes(gemm_->precision) + tile.n * weight_bytes(*gemm_);
+    const double step_seconds =
+        step * misalignment_ * (2 * area / loop_flops_ + operand_bytes / tuning.tile_bandwidth.bytes_per_s());
+    Grid grid = grid_of(gpu_->sm, tile_resources(tile), tiles, sms_);
+    for (int splits = 1; splits == 1 || may_split(tiles, splits); splits *= 2) {
+      // Split parts write FP32 sums, which a second kernel reads and adds.
+      const double stored = area * (splits == 1 ? output_bytes(*gemm_) : 8);
+      const double block_seconds =
+          std::ceil(gemm_->k / (step * splits)) * step_seconds + stored / tuning.sm_bandwidth.bytes_per_s();
+      const double seconds = rounded_up(grid.blocks / sms_) * block_seconds +
+                             rounded_up(grid.waves) * tuning.tile_latency.seconds() +
+                             (splits == 1 ? 0 : tuning.kernel_latency.seconds());
+      if (seconds < best.sm_seconds) {
+        best.sm_seconds = seconds;
+        best.grid = {grid.blocks, grid.waves, grid.occupancy, tile.m, tile.n, splits};
+      }
+      grid.blocks *= 2;
+      grid.waves *= 2;
+    }
+  }
+
+  /// Goes by the whole GPU's SMs, so that a larger offer never loses a candidate.
+  [[nodiscard]] bool may_split(double tiles, int splits) const {
+    return !gemm_->cast && gemm_->batch == 1 && splits <= max_k_splits &&
+           gemm_->k >= min_split_depth * splits && tiles * splits <= 4.0 * gpu_->sms;
+  }
+
+  /// Libraries have more tile shapes than are listed here, and win back part of a last wave with them.
+  [[nodiscard]] double rounded_up(double count) const {
+    return std::lerp(std::max(count, 1.0), std::ceil(count), gpu_->tuning.wave_quantisation);
+  }
+
+  const GpuSpec* gpu_;
+  const Gemm* gemm_;
+  double sms_;
+  double misalignment_;
+  double loop_flops_;
+};
+
+void check_gemm(const GpuSpec& gpu, const Gemm& gemm) {
+  if (gemm.sparse && (!gpu.sparsity || gemm.precision == Precision::fp32)) {
+    throw BadSetting("gemm.sparse",
+                     fmt::format("the GPU {} has no 2:4 sparsity in {}; it takes tensor cores from Ampere on",
+                                 printable(gpu.name), name_of(gemm.precision)));
+  }
+  if (gemm.cast && element_bytes(gemm.precision) >= 2) {
+    throw BadSetting("gemm.cast",
+                     fmt::format("there is nothing to quantise in {}; use fp8, int8 or fp4, or remove cast",
+                                 name_of(gemm.precision)));
+  }
+}
+
+/// Finds each row's largest value, then scales it.
+MemoryBound quantising_kernel(const Gemm& gemm) {
+  const double elements = 1.0 * gemm.batch * gemm.m * gemm.k;
+  return {.bytes = elements * (2 + element_bytes(gemm.precision)), .passes = 2, .row_bytes = 2.0 * gemm.k};
+}
+
+} // namespace
+
+KernelCost cost_of(const GpuSpec& gpu, const Gemm& gemm, GpuOffer offer) {
+  check_gemm(gpu, gemm);
+  const double flops = 2.0 * gemm.batch * gemm.m * gemm.n * gemm.k;
+  if (flops == 0) {
+    return {};
+  }
+  Demand demand = TileSearch{gpu, gemm, offer.sms}.best();
+  demand.flops = flops;
+  demand.joules = flops * joules_per_flop(gpu, gemm.precision) * (gemm.sparse ? 0.5 : 1);
+  demand.hbm_bytes = gemm_hbm_bytes(gpu, gemm);
+  demand.sustained = gemm.sustained;
+  KernelCost cost = roofline_cost(gpu, demand, offer);
+  if (gemm.cast) {
+    add_step(cost, cost_of(gpu, quantising_kernel(gemm), offer));
+  }
+  return cost;
+}
+
+} // namespace rackcast

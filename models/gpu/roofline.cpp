@@ -1,0 +1,89 @@
+#include "models/gpu/roofline.h"
+
+#include "sim/format.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace rackcast {
+namespace {
+
+/// How many times longer the SMs take under the power limit. A part of the GPU gets that part of the power,
+/// so that kernels which run together stay within the limit between them.
+double throttling(const GpuSpec& gpu, const Demand& demand, GpuOffer offer) {
+  const GpuTuning& tuning = gpu.tuning;
+  const double joules = demand.joules + demand.hbm_bytes * tuning.memory_energy_pj * 1e-12;
+  const double allowed = demand.sm_seconds * gpu.power_limit_w * offer.sms / gpu.sms;
+  if (demand.joules == 0 || joules <= allowed) {
+    return 1;
+  }
+  const double steady = std::pow(joules / allowed, tuning.throttle_exponent);
+  // A short kernel ends before the clock has come down.
+  const double burst_joules = demand.sustained ? 0 : gpu.power_limit_w * tuning.power_window.seconds();
+  return 1 + (steady - 1) * joules / (joules + burst_joules);
+}
+
+[[noreturn]] void refuse_precision(const GpuSpec& gpu, Precision precision) {
+  std::vector<std::string> offered;
+  for (std::size_t i = 0; i < gpu.peak_tflops.size(); ++i) {
+    if (gpu.peak_tflops[i] > 0) {
+      offered.emplace_back(name_of(static_cast<Precision>(i)));
+    }
+  }
+  throw BadSetting("precision", fmt::format("the GPU {} has no {} rate; {}give it peak_tflops.{}",
+                                            printable(gpu.name), name_of(precision),
+                                            offered.empty() ? "" : "use " + join_words(offered) + ", or ",
+                                            name_of(precision)));
+}
+
+} // namespace
+
+KernelCost roofline_cost(const GpuSpec& gpu, const Demand& demand, GpuOffer offer) {
+  const double efficiency = std::min(gpu.tuning.memory_efficiency * demand.memory_efficiency, 1.0);
+  const double hbm_seconds =
+      demand.hbm_bytes / (gpu.memory_bandwidth.bytes_per_s() * efficiency * offer.hbm_share);
+  const double slowdown = throttling(gpu, demand, offer);
+  return {.seconds =
+              gpu.tuning.kernel_latency.seconds() + overlapped(demand.sm_seconds * slowdown, hbm_seconds),
+          .flops = demand.flops,
+          .hbm_bytes = demand.hbm_bytes,
+          .sms = demand.grid.blocks > 0 ? std::min(demand.grid.blocks, offer.sms) : offer.sms,
+          .clock = 1 / slowdown,
+          .grid = demand.grid};
+}
+
+double overlapped(double first, double second) {
+  const auto fourth_power = [](double value) { return value * value * value * value; };
+  return std::sqrt(std::sqrt(fourth_power(first) + fourth_power(second)));
+}
+
+double sm_peak_flops(const GpuSpec& gpu, Precision precision) {
+  if (gpu.peak_flops(precision) < 1) {
+    refuse_precision(gpu, precision);
+  }
+  return gpu.peak_flops(precision) / gpu.sms;
+}
+
+double sm_loop_flops(const GpuSpec& gpu, Precision precision) {
+  return sm_peak_flops(gpu, precision) *
+         (precision == Precision::fp32 ? gpu.tuning.fp32_efficiency : gpu.tuning.tensor_efficiency);
+}
+
+double joules_per_flop(const GpuSpec& gpu, Precision precision) {
+  const double relative =
+      precision == Precision::fp32 ? gpu.tuning.fp32_energy_ratio : element_bytes(precision) / 2;
+  return gpu.tuning.tensor_energy_pj * 1e-12 * relative;
+}
+
+double usable_l2_bytes(const GpuSpec& gpu) {
+  return gpu.l2_cache.real() * gpu.tuning.l2_usable;
+}
+
+double l2_miss_rate(const GpuSpec& gpu, double working_set_bytes) {
+  // Data that is read in order evicts itself: nothing is left of a set half as large again as the cache.
+  return std::clamp(2 * (working_set_bytes / usable_l2_bytes(gpu) - 1), 0.0, 1.0);
+}
+
+} // namespace rackcast
