@@ -35,4 +35,8 @@ public:
   [[nodiscard]] virtual std::unique_ptr<Network> idle_copy(Engine& engine) const = 0;
 };
 
+/// For back ends: whether every link is alive. Throws CannotFinish if one is dead and no fault is left to
+/// come.
+bool passable(std::span<const LinkShare> links, const Graph& graph);
+
 } // namespace rackcast

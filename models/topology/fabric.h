@@ -34,6 +34,7 @@ private:
   const Graph* graph_;
   Routing routing_;
   std::uint64_t seed_;
+  VertexId first_switch_;
   std::unique_ptr<Wiring> wiring_;
   mutable std::unique_ptr<RouteTables> tables_;
   mutable int tables_version_ = -1;

@@ -2,6 +2,7 @@
 
 #include "models/topology/path.h"
 
+#include <map>
 #include <span>
 #include <string>
 
@@ -30,12 +31,13 @@ constexpr LinkId reverse(LinkId link) {
 /// links, and those from there to link_count() are pools.
 class Graph {
 public:
+  void reserve_cables(std::size_t count);
   /// Adds `count` vertices named `prefix` and a number, and returns the first.
   VertexId add_vertices(std::string prefix, int count);
   /// Adds both directions, and returns the one given. `efficiency` is payload over wire rate.
   LinkId add_cable(const Link& link, double efficiency);
-  /// Pools follow the last cable. An even pool gives each live member the same share, so the slowest sets
-  /// the pace; otherwise the members' capacities add up.
+  /// Pools follow the last cable, and list their members in rising order. An even pool gives each live member
+  /// the same share, so the slowest sets the pace; otherwise the members' capacities add up.
   LinkId add_pool(std::string name, std::vector<LinkId> members, bool even);
 
   [[nodiscard]] int vertex_count() const { return vertex_count_; }
@@ -48,9 +50,14 @@ public:
   }
   /// The payload rate now.
   [[nodiscard]] Rate capacity(LinkId link) const { return capacity_[link]; }
+  [[nodiscard]] std::span<const Rate> capacities() const { return capacity_; }
+  /// The payload rate without any fault.
+  [[nodiscard]] Rate healthy_capacity(LinkId link) const;
   [[nodiscard]] bool alive(LinkId link) const { return capacity_[link] > Rate{}; }
   /// The fraction of its rate that a physical link has now.
-  [[nodiscard]] double health(LinkId physical) const;
+  [[nodiscard]] double health(LinkId physical) const {
+    return capacity(physical).bytes_per_s() / healthy_capacity(physical).bytes_per_s();
+  }
 
   /// Such as "leaf3", "leaf3 > spine0" and "leaf3 uplinks".
   [[nodiscard]] std::string vertex_name(VertexId vertex) const;
@@ -86,11 +93,6 @@ private:
     std::vector<LinkId> members;
     bool even;
   };
-  struct Impairment {
-    LinkId cable;
-    Rate healthy_capacity;
-    double fraction;
-  };
 
   [[nodiscard]] Rate pooled_capacity(const Pool& pool) const;
   /// Both directions of a cable, then the pools that hold them.
@@ -101,7 +103,8 @@ private:
   std::vector<Link> links_;
   std::vector<Pool> pools_;
   std::vector<Rate> capacity_;
-  std::vector<Impairment> impairments_;
+  /// The healthy capacity of each link and pool that a fault has touched.
+  std::map<LinkId, Rate> impaired_;
   std::vector<bool> changing_;
   int version_ = 0;
   int final_version_ = 0;

@@ -4,6 +4,21 @@
 
 namespace rackcast {
 
+/// Weights by link, in the order that the links first came.
+class LinkSum {
+public:
+  void add(LinkId link, double weight);
+  void add(std::span<const LinkShare> shares);
+  /// Leaves it empty.
+  [[nodiscard]] std::vector<LinkShare> take();
+
+private:
+  std::int32_t& slot(LinkId link);
+  std::vector<LinkShare> shares_;
+  /// An open-addressed index into shares_, which a sum over all pairs looks up a hundred million times.
+  std::vector<std::int32_t> slots_;
+};
+
 /// Sums weighted connections into a Path. Making one costs nothing, and add() costs the length of a route.
 class PathBuilder {
 public:
@@ -16,25 +31,11 @@ public:
   [[nodiscard]] Path take();
 
 private:
-  /// Weights by link, in the order that the links first came.
-  class Sum {
-  public:
-    void add(LinkId link, double weight);
-    [[nodiscard]] const std::vector<LinkShare>& shares() const { return shares_; }
-    void clear();
-
-  private:
-    std::int32_t& slot(LinkId link);
-    std::vector<LinkShare> shares_;
-    /// An open-addressed index into shares_, which a sum over all pairs looks up a hundred million times.
-    std::vector<std::int32_t> slots_;
-  };
-
-  friend const std::vector<LinkShare>& links_now(const Path& path, const Topology& topology);
-
   const Topology* topology_;
   Route route_;
-  Sum sum_;
+  /// The routes that no fault can move, and the others.
+  LinkSum steady_;
+  LinkSum movable_;
   Path path_;
   std::int64_t connections_ = 0;
 };

@@ -8,12 +8,13 @@ namespace rackcast {
 /// asked for, so nothing stores all pairs.
 class RouteTables {
 public:
-  /// Sees the links as they are now; make another after a fault.
-  explicit RouteTables(const Graph& graph);
+  /// Sees the links as they are now; make another after a fault. The fabric's switches are the vertices from
+  /// `first_switch` on.
+  RouteTables(const Graph& graph, VertexId first_switch);
   ~RouteTables();
 
-  /// The links out of `at` that lie on a shortest way to `to`: none if it is cut off. Valid as long as the
-  /// tables.
+  /// The links out of switch `at` that lie on a shortest way to switch `to`: none if it is cut off. Valid as
+  /// long as the tables.
   std::span<const LinkId> next_hops(VertexId at, VertexId to);
 
 private:

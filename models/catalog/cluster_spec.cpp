@@ -1,0 +1,77 @@
+#include "models/catalog/cluster_spec.h"
+
+#include "sim/format.h"
+#include "sim/literals.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace rackcast {
+
+namespace {
+
+constexpr int max_cluster_devices = 1 << 20;
+
+template <class Type>
+void default_to(std::optional<Type>& setting, Type value) {
+  setting = setting.value_or(value);
+}
+
+void complete_node(NodeSpec& node) {
+  if (node.gpu.nvlink_bandwidth == Rate{}) {
+    node.interior = Interior::pcie;
+  }
+  default_to(node.interior, Interior::nvswitch);
+  default_to(node.nvlink_domain, node.gpus);
+  default_to(node.nics, std::min(node.gpus, 64));
+  default_to(node.pcie_generation, node.gpu.pcie_generation > 0 ? node.gpu.pcie_generation : 5);
+  const bool on_baseboard = node.interior == Interior::nvswitch || node.interior == Interior::mesh;
+  node.pcie_switches = std::min(node.pcie_switches.value_or(on_baseboard ? *node.nics : 0), node.gpus);
+  node.cpus = std::min(node.cpus, *node.pcie_switches > 0 ? *node.pcie_switches : node.gpus);
+}
+
+void complete_fabric(FabricSpec& fabric, const NodeSpec& node, int nics) {
+  default_to(fabric.kind, node.nic_kind);
+  const bool roce = fabric.kind == FabricKind::roce;
+  if (fabric.link_rate.empty()) {
+    fabric.link_rate = {node.nic_rate};
+  }
+  default_to(fabric.link_latency, roce ? 600_ns : 250_ns);
+  default_to(fabric.switch_ports, fabric.topology == FabricTopology::single_switch ? std::max(nics, 64) : 64);
+  default_to(fabric.routing, roce ? Routing::ecmp : Routing::adaptive);
+  default_to(fabric.pfc, roce);
+  default_to(fabric.congestion_control, roce ? CongestionControlKind::dcqcn : CongestionControlKind::none);
+}
+
+} // namespace
+
+void ClusterSpec::declare(Keys& keys, const Catalog& catalog) {
+  catalog.add(keys, "node", node, "The kind of node.").required();
+  keys.add("nodes", nodes, "How many nodes.").range(1, max_cluster_devices);
+  catalog.add(keys, "fabric", fabric, "The network between the nodes.");
+}
+
+void ClusterSpec::check() {
+  complete_node(node);
+  const int most_nodes = max_cluster_devices / std::max(node.gpus, *node.nics);
+  if (nodes > most_nodes) {
+    throw BadSetting("nodes", fmt::format("a cluster holds at most {} GPUs, and as many NICs; use at most {}",
+                                          format_count(max_cluster_devices), counted(most_nodes, "node")));
+  }
+  if (*node.nics == 0 && nodes * node.gpus > *node.nvlink_domain) {
+    throw BadSetting("node.nics", "nodes without NICs cannot reach each other; set nics to 1 or more");
+  }
+  complete_fabric(fabric, node, nodes * *node.nics);
+}
+
+ClusterSpec read_cluster(const Node& mapping, const Catalog& catalog) {
+  ClusterSpec cluster;
+  Keys keys;
+  cluster.declare(keys, catalog);
+  keys.read(mapping);
+  located(mapping, [&cluster] { cluster.check(); });
+  return cluster;
+}
+
+} // namespace rackcast

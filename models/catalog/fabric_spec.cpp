@@ -1,0 +1,54 @@
+#include "models/catalog/fabric_spec.h"
+
+#include <bit>
+
+namespace rackcast {
+
+Bytes FabricSpec::packet_overhead() const {
+  // Preamble 8, Ethernet 14, IPv4 20, UDP 8, BTH 12, ICRC 4, FCS 4 and the gap between frames 12.
+  constexpr Bytes roce{82};
+  // LRH 8, BTH 12, ICRC 4, VCRC 2 and the start and end symbols 2.
+  constexpr Bytes infiniband{28};
+  return kind == FabricKind::roce ? roce : infiniband;
+}
+
+void FabricSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
+  keys.add("kind", kind, "The link layer.").otherwise("the node's nic_kind");
+  keys.add(
+      "topology", topology,
+      "How NICs are cabled: a leaf for each NIC position across nodes (rail), leaves filled node by node "
+      "(fat-tree), or one switch.");
+  keys.add("link_rate", link_rate, "The rate of every cable, or a list by tier from the NICs' cables up.")
+      .range(1e3, 1e16)
+      .otherwise("the node's nic_rate");
+  keys.add("link_latency", link_latency, "The delay of one hop, cable and switch together.")
+      .range(0, 10)
+      .otherwise("250ns on InfiniBand and 600ns on RoCE");
+  keys.add("switch_ports", switch_ports, "Ports on each switch; the fabric has as few tiers as this allows.")
+      .range(2, 1 << 16)
+      .otherwise("64, or as many as a single switch needs");
+  keys.add("oversubscription", oversubscription,
+           "Ports down for each port up, at the leaves or as a list by tier.")
+      .range(1, 1024)
+      .otherwise("1");
+  keys.add("routing", routing,
+           "How traffic picks among equal ways: by destination (static), by a hash of the flow (ecmp), by "
+           "load "
+           "(adaptive) or evenly (spray).")
+      .otherwise("adaptive on InfiniBand and ecmp on RoCE");
+  keys.add("mtu", mtu, "The payload of a full packet.").range(256, 4096);
+  keys.add("pfc", pfc, "Whether RoCE switches pause senders rather than drop packets.")
+      .otherwise("true on RoCE");
+  keys.add("congestion_control", congestion_control, "How senders react to congestion.")
+      .otherwise("dcqcn on RoCE");
+  keys.add("loss_rate", loss_rate, "The fraction of packets lost at random.").range(0, 1);
+}
+
+void FabricSpec::check() const {
+  if (!std::has_single_bit(static_cast<std::uint64_t>(mtu.count()))) {
+    throw BadSetting("mtu", "an RDMA MTU is 256B, 512B, 1024B, 2048B or 4096B; Ethernet frames of 1500 bytes "
+                            "give 1024B, and jumbo frames 4096B");
+  }
+}
+
+} // namespace rackcast

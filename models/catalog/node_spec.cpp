@@ -1,0 +1,70 @@
+#include "models/catalog/node_spec.h"
+
+#include <fmt/core.h>
+
+namespace rackcast {
+
+Rate NodeSpec::pcie_rate() const {
+  // 16 lanes of 8 GT/s with 128b/130b coding in generation 3, doubling with each generation.
+  constexpr double generation_3 = 16 * 8e9 / 8 * 128 / 130;
+  return Rate::from_bytes_per_s(generation_3 * (1 << *pcie_generation) / 8);
+}
+
+void NodeSpec::declare(Keys& keys, const Catalog& catalog) {
+  catalog.add(keys, "gpu", gpu, "The kind of GPU.").required();
+  keys.add("gpus", gpus, "GPUs in the node.").range(1, 1024);
+  keys.add("interior", interior,
+           "How its GPUs are joined: NVSwitches, direct NVLinks (mesh), NVLink bridges between neighbours "
+           "(pairs), or PCIe alone.")
+      .otherwise("nvswitch if the GPU has NVLink, or else pcie");
+  keys.add("nvlink_domain", nvlink_domain, "GPUs under one set of NVSwitches, across nodes.")
+      .range(1, 1 << 20)
+      .otherwise("one node");
+  keys.add("nics", nics, "NICs on the compute fabric.").range(0, 64).otherwise("one for each GPU");
+  keys.add("nic_rate", nic_rate, "The rate of a NIC's port, unless the fabric sets link_rate.")
+      .range(1e3, 1e16);
+  keys.add("nic_kind", nic_kind, "The NICs' link layer, unless the fabric sets kind.");
+  keys.add("gpudirect_rdma", gpudirect_rdma, "Whether NICs reach GPU memory without a stop in the host's.");
+  keys.add("cpus", cpus, "CPU sockets, which divide the PCIe devices evenly.").range(1, 8);
+  keys.add("pcie_switches", pcie_switches,
+           "PCIe switches, which divide the GPUs and NICs evenly; with none, those hang from the CPUs.")
+      .range(0, 1024)
+      .otherwise("one for each NIC with NVSwitches or a mesh, or else none");
+  keys.add("pcie_generation", pcie_generation, "The generation of every x16 slot.")
+      .range(1, 8)
+      .otherwise("the GPU's");
+  keys.add("cpu_link_rate", cpu_link_rate, "What devices can move between two sockets, each way.")
+      .range(1e3, 1e16);
+  keys.add("nvlink_efficiency", nvlink_efficiency, "The fraction of NVLink's rate that is payload.")
+      .range(0.01, 1);
+  keys.add("pcie_efficiency", pcie_efficiency, "The fraction of PCIe's rate that is payload.").range(0.01, 1);
+  keys.add("nvlink_latency", nvlink_latency, "The delay of one NVLink hop.").range(0, 1);
+  keys.add("pcie_latency", pcie_latency, "The delay of one PCIe hop.").range(0, 1);
+}
+
+void NodeSpec::check() const {
+  const bool lacks_nvlink = gpu.nvlink_bandwidth == Rate{};
+  const int domain = nvlink_domain.value_or(gpus);
+  if (lacks_nvlink && domain > 1 && interior.value_or(Interior::pcie) != Interior::pcie) {
+    throw BadSetting("interior",
+                     fmt::format("{} has no NVLink for the {} interior; set interior: pcie, or give "
+                                 "the GPU an nvlink_bandwidth",
+                                 gpu.name, name_of(*interior)));
+  }
+  if (domain % gpus != 0) {
+    throw BadSetting("nvlink_domain",
+                     fmt::format("an NVLink domain of {} GPUs is not a whole number of {}-GPU nodes; try {}",
+                                 domain, gpus, (domain / gpus + 1) * gpus));
+  }
+  if (domain > gpus && (lacks_nvlink || interior.value_or(Interior::nvswitch) != Interior::nvswitch)) {
+    throw BadSetting("nvlink_domain",
+                     fmt::format("only NVSwitches join the GPUs of several nodes; set "
+                                 "nvlink_domain: {}, or use NVLink GPUs and interior: nvswitch",
+                                 gpus));
+  }
+  if (interior == Interior::mesh && gpus > 8) {
+    throw BadSetting("gpus", "an NVLink mesh joins at most 8 GPUs; use fewer, or set interior: nvswitch");
+  }
+}
+
+} // namespace rackcast

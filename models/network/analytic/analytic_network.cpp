@@ -1,0 +1,154 @@
+#include "models/network/back_ends.h"
+#include "models/network/link_table.h"
+#include "models/topology/path_builder.h"
+#include "sim/pool.h"
+
+#include <algorithm>
+
+namespace rackcast {
+
+namespace {
+
+/// Each link works off its own backlog, unaware of the others, and a transfer lasts until its most loaded
+/// link has served it. No transfer is ever told of another: when its time is up, it looks at its links again.
+class AnalyticNetwork final : public Network {
+public:
+  AnalyticNetwork(Engine& engine, const Topology& topology) : engine_(&engine), topology_(&topology) {}
+
+  void start(const Transfer& transfer, Callback done) override {
+    if (transfer.bytes <= 0) {
+      engine_->after(transfer.latency, done);
+      return;
+    }
+    const std::int32_t id = entries_.acquire();
+    entries_[id].transfer = transfer;
+    entries_[id].done = done;
+    admit(id);
+  }
+
+  void on_links_changed(std::span<const LinkId> /*links*/) override {
+    const auto extent = static_cast<std::int32_t>(entries_.extent());
+    for (std::int32_t id = 0; id < extent; ++id) {
+      if (Entry& entry = entries_[id]; entry.moving && engine_->now() > entry.since) {
+        const double left = seconds_left(entry);
+        entry.transfer.bytes *= left / (left + (engine_->now() - entry.since).seconds());
+      }
+    }
+    queues_ = {};
+    for (std::int32_t id = 0; id < extent; ++id) {
+      if (entries_[id].done) {
+        admit(id);
+      }
+    }
+  }
+
+  [[nodiscard]] std::unique_ptr<Network> idle_copy(Engine& engine) const override {
+    return make_analytic_network(engine, *topology_);
+  }
+
+private:
+  struct Queue {
+    double capacity = 0;
+    double backlog = 0;
+    /// Of its transfers, summed.
+    double weight = 0;
+    /// The bytes that an even share has given a transfer since the link was last idle.
+    double served = 0;
+    int transfers = 0;
+    Time as_of;
+
+    void advance(Time now) {
+      if (now > as_of && transfers > 0) {
+        const double bytes = capacity * (now - as_of).seconds();
+        backlog = std::max(0.0, backlog - bytes);
+        served += bytes / weight;
+      }
+      as_of = now;
+    }
+  };
+  struct Place {
+    Queue* queue;
+    double weight;
+    /// What `served` must reach.
+    double goal;
+  };
+  struct Entry {
+    Transfer transfer;
+    Callback done;
+    std::vector<Place> places;
+    Time since;
+    Time wake;
+    bool moving = false;
+  };
+
+  void admit(std::int32_t id) {
+    Entry& entry = entries_[id];
+    const std::vector<LinkShare>& links = links_now(*entry.transfer.path, *topology_);
+    entry.places.clear();
+    entry.moving = entry.transfer.bytes == 0 || passable(links, topology_->graph());
+    if (!entry.moving) {
+      return;
+    }
+    for (const auto& [link, weight] : links) {
+      if (weight * entry.transfer.bytes > 0) {
+        Queue& queue = queues_[link];
+        queue.advance(engine_->now());
+        queue.capacity = topology_->capacity(link).bytes_per_s();
+        queue.backlog += weight * entry.transfer.bytes;
+        queue.weight += weight;
+        ++queue.transfers;
+        entry.places.push_back({&queue, weight, queue.served + entry.transfer.bytes});
+      }
+    }
+    entry.since = entry.wake = engine_->now();
+    engine_->at_end_of_instant(Callback::to<&AnalyticNetwork::on_wake>(this, id));
+  }
+
+  /// A link has served a transfer once an even share of it would have, or once it has nothing left at all.
+  [[nodiscard]] double seconds_left(const Entry& entry) const {
+    const Time now = engine_->now();
+    double left = std::max(0.0, entry.transfer.bytes / entry.transfer.cap.bytes_per_s() -
+                                    (now - entry.since).seconds());
+    for (const auto& [queue, weight, goal] : entry.places) {
+      queue->advance(now);
+      left =
+          std::max(left, std::min((goal - queue->served) * queue->weight, queue->backlog) / queue->capacity);
+    }
+    return left;
+  }
+
+  void on_wake(std::int64_t id) {
+    Entry& entry = entries_[id];
+    if (!entry.moving || entry.wake != engine_->now()) {
+      return;
+    }
+    entry.wake += Time::from_seconds(seconds_left(entry));
+    if (entry.wake > engine_->now()) {
+      engine_->at(entry.wake, Callback::to<&AnalyticNetwork::on_wake>(this, id));
+      return;
+    }
+    for (const auto& [queue, weight, goal] : entry.places) {
+      queue->weight -= weight;
+      if (--queue->transfers == 0) {
+        *queue = {};
+      }
+    }
+    engine_->after(entry.transfer.latency, entry.done);
+    entry.done = {};
+    entry.moving = false;
+    entries_.release(static_cast<std::int32_t>(id));
+  }
+
+  Engine* engine_;
+  const Topology* topology_;
+  LinkTable<Queue> queues_;
+  Pool<Entry> entries_;
+};
+
+} // namespace
+
+std::unique_ptr<Network> make_analytic_network(Engine& engine, const Topology& topology) {
+  return std::make_unique<AnalyticNetwork>(engine, topology);
+}
+
+} // namespace rackcast

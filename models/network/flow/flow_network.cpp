@@ -1,0 +1,140 @@
+#include "models/network/back_ends.h"
+#include "models/network/flow/max_min.h"
+#include "models/topology/path_builder.h"
+#include "sim/pool.h"
+
+namespace rackcast {
+
+namespace {
+
+class FlowNetwork final : public Network {
+public:
+  FlowNetwork(Engine& engine, const Topology& topology, bool exact)
+      : engine_(&engine), topology_(&topology), exact_(exact), rates_(topology.graph().capacities(), exact) {}
+
+  void start(const Transfer& transfer, Callback done) override {
+    if (transfer.bytes <= 0) {
+      engine_->after(transfer.latency, done);
+      return;
+    }
+    const std::int32_t id = flows_.acquire();
+    flows_[id] = {.transfer = transfer, .done = done, .since = engine_->now()};
+    admit(id);
+  }
+
+  void on_links_changed(std::span<const LinkId> /*links*/) override {
+    const auto extent = static_cast<std::int32_t>(flows_.extent());
+    for (std::int32_t id = 0; id < extent; ++id) {
+      if (Flow& flow = flows_[id]; flow.moving && flow.end != engine_->now()) {
+        rates_.remove(id);
+        advance(flow);
+        flow = {.transfer = flow.transfer, .done = flow.done, .since = flow.since};
+      } else if (flow.moving) {
+        rates_.remove(id);
+        flow.moving = false;
+      }
+    }
+    for (std::int32_t id = 0; id < extent; ++id) {
+      if (flows_[id].done && flows_[id].end == never) {
+        admit(id);
+      }
+    }
+  }
+
+  [[nodiscard]] std::unique_ptr<Network> idle_copy(Engine& engine) const override {
+    return make_flow_network(engine, *topology_, exact_);
+  }
+
+private:
+  static constexpr Time never = Time::from_picoseconds(std::numeric_limits<std::int64_t>::max());
+
+  struct Flow {
+    /// Its bytes are those left at `since`.
+    Transfer transfer;
+    Callback done;
+    Time since;
+    double rate = 0;
+    Time end = never;
+    /// Of the event that counts. It is never after `end`, and is not moved when the flow slows down.
+    Time wake = never;
+    /// Whether the solver has it.
+    bool moving = false;
+  };
+
+  void admit(std::int32_t id) {
+    Flow& flow = flows_[id];
+    const std::vector<LinkShare>& links = links_now(*flow.transfer.path, *topology_);
+    if (passable(links, topology_->graph())) {
+      flow.moving = true;
+      rates_.add(id, links, flow.transfer.cap);
+      solve_later();
+    }
+  }
+
+  void solve_later() {
+    if (!solve_due_) {
+      solve_due_ = true;
+      engine_->at_end_of_instant(Callback::to<&FlowNetwork::solve>(this));
+    }
+  }
+
+  void advance(Flow& flow) const {
+    const double moved = flow.rate * (engine_->now() - flow.since).seconds();
+    flow.transfer.bytes = std::max(0.0, flow.transfer.bytes - moved);
+    flow.since = engine_->now();
+  }
+
+  void solve() {
+    solve_due_ = false;
+    for (const std::int32_t id : rates_.solve()) {
+      Flow& flow = flows_[id];
+      if (flow.rate != rates_.rate(id)) {
+        advance(flow);
+        flow.rate = rates_.rate(id);
+        flow.end = flow.since + Time::from_seconds(flow.transfer.bytes / flow.rate);
+        if (flow.end < flow.wake) {
+          wake_at_end(id);
+        }
+      }
+    }
+  }
+
+  void wake_at_end(std::int32_t id) {
+    flows_[id].wake = flows_[id].end;
+    engine_->at(flows_[id].end, Callback::to<&FlowNetwork::on_wake>(this, id));
+  }
+
+  void on_wake(std::int64_t tag) {
+    const auto id = static_cast<std::int32_t>(tag);
+    Flow& flow = flows_[id];
+    if (flow.wake != engine_->now()) {
+      return;
+    }
+    if (flow.end > flow.wake) {
+      wake_at_end(id);
+      return;
+    }
+    if (flow.moving) {
+      rates_.remove(id);
+      solve_later();
+    }
+    engine_->after(flow.transfer.latency, flow.done);
+    flow = {};
+    flows_.release(id);
+  }
+
+  Engine* engine_;
+  const Topology* topology_;
+  bool exact_;
+  MaxMin rates_;
+  Pool<Flow> flows_;
+  bool solve_due_ = false;
+};
+
+} // namespace
+
+std::unique_ptr<Network> make_flow_network(Engine& engine, const Topology& topology, bool exact) {
+  return std::make_unique<FlowNetwork>(engine, topology, exact);
+}
+
+} // namespace rackcast

@@ -1,0 +1,95 @@
+#pragma once
+
+#include "models/network/link_table.h"
+
+#include <queue>
+#include <span>
+
+namespace rackcast {
+
+/// Max-min fair rates for flows over weighted links, kept up to date as flows come and go.
+///
+/// A flow runs at its ceiling, the rate that it would have alone, unless a full link holds it lower. solve()
+/// lifts the flows whose link has lost load back to their ceilings, and then fills the overloaded links in
+/// the order of their fair shares, as progressive filling does. A flow that ends up slower than before frees
+/// those that its other links held, which are all faster and so still to come. Every other flow keeps its
+/// rate, and is never looked at.
+class MaxMin {
+public:
+  /// The caller's own small numbers.
+  using FlowId = std::int32_t;
+
+  /// A link's capacity is read whenever it gains its first flow, and must be above zero. `from_scratch` lifts
+  /// every flow of a connected component that has changed.
+  MaxMin(std::span<const Rate> capacities, bool from_scratch)
+      : capacities_(capacities), from_scratch_(from_scratch) {}
+
+  void add(FlowId id, std::span<const LinkShare> links, Rate cap);
+  void remove(FlowId id);
+  /// Returns the flows whose rates may have changed, valid until the next call of any kind.
+  std::span<const FlowId> solve();
+  /// In bytes per second.
+  [[nodiscard]] double rate(FlowId id) const { return flows_[id].rate; }
+
+private:
+  struct Edge;
+  struct Link {
+    double capacity = 0;
+    /// The sum of weight times rate.
+    double load = 0;
+    Edge* edges = nullptr;
+    std::int32_t flows_held = 0;
+    bool to_check = false;
+    bool to_free = false;
+
+    [[nodiscard]] bool overloaded() const;
+  };
+  /// A flow on a link, in that link's list.
+  struct Edge {
+    Link* link;
+    Edge* next;
+    Edge** pointed_from;
+    double weight;
+    FlowId flow;
+  };
+  struct Flow {
+    double rate = 0;
+    Link* held_by = nullptr;
+    double ceiling = 0;
+    /// Its rate before this round, once it is in touched_.
+    double old_rate = 0;
+    bool touched = false;
+    bool present = false;
+    std::vector<Edge> edges;
+  };
+  struct Share {
+    double rate;
+    /// Breaks ties, which the address of the link would not do repeatably.
+    std::uint64_t order;
+    Link* link;
+    bool operator<(const Share& other) const {
+      return rate != other.rate ? rate > other.rate : order > other.order;
+    }
+  };
+
+  void touch(FlowId id);
+  void set_rate(Flow& flow, double rate, Link* held_by);
+  void check_later(Link& link);
+  void free_later(Link& link);
+  void free_flows();
+  double fair_share(Link& link);
+  void fill(Link& link, double share);
+
+  std::span<const Rate> capacities_;
+  bool from_scratch_;
+  LinkTable<Link> links_;
+  std::vector<Flow> flows_;
+  std::vector<FlowId> touched_;
+  std::vector<FlowId> solved_;
+  std::vector<Link*> to_check_;
+  std::vector<Link*> to_free_;
+  std::priority_queue<Share> shares_;
+  std::uint64_t shares_made_ = 0;
+};
+
+} // namespace rackcast

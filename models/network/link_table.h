@@ -1,0 +1,30 @@
+#pragma once
+
+#include "models/topology/path.h"
+
+#include <array>
+
+namespace rackcast {
+
+/// A State for each link, made a page at a time on first use, so that a back end which touches few links of a
+/// large cluster costs little. States never move.
+template <class State>
+class LinkTable {
+public:
+  State& operator[](LinkId link) {
+    const auto page = static_cast<std::size_t>(link) / page_size;
+    if (page >= pages_.size()) [[unlikely]] {
+      pages_.resize(page + 1);
+    }
+    if (!pages_[page]) [[unlikely]] {
+      pages_[page] = std::make_unique<std::array<State, page_size>>();
+    }
+    return (*pages_[page])[static_cast<std::size_t>(link) % page_size];
+  }
+
+private:
+  static constexpr std::size_t page_size = 256;
+  std::vector<std::unique_ptr<std::array<State, page_size>>> pages_;
+};
+
+} // namespace rackcast

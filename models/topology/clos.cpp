@@ -1,0 +1,249 @@
+#include "models/topology/clos.h"
+
+#include "sim/arithmetic.h"
+#include "sim/format.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace rackcast {
+
+namespace {
+
+/// A tier falls into blocks, whose switches all have the same NICs below them: a leaf is a block, and so are
+/// the spines of a pod. Switch j of a block is cabled to `planes` switches of the block above.
+struct Level {
+  int blocks = 1;
+  int width = 1;
+  /// Blocks of the tier below in a full block, and cables from a switch to each. A leaf's are its NICs.
+  int children = 0;
+  int parallel = 1;
+  int up_ports = 0;
+  int planes = 0;
+  int leaves_per_block = 1;
+
+  VertexId first = 0;
+  Rate rate;
+  /// By switch, child and cable; and by switch and port.
+  std::vector<LinkId> down;
+  std::vector<LinkId> up;
+  /// By block. The pool of the other direction follows each.
+  std::vector<LinkId> up_pools;
+
+  [[nodiscard]] int switches() const { return blocks * width; }
+};
+
+void split_ports(Level& level, const FabricSpec& fabric, std::size_t tier) {
+  const int ports = *fabric.switch_ports;
+  const double ratio = tier < fabric.oversubscription.size() ? fabric.oversubscription[tier] : 1;
+  level.up_ports = std::max(1, static_cast<int>(ports / (ratio + 1) + 1e-9));
+  level.children = std::min(ports - level.up_ports, static_cast<int>(std::lround(level.up_ports * ratio)));
+}
+
+/// The top tier has the fewest switches that take an equal number of cables from each switch below.
+Level top_level(Level& below, int ports) {
+  below.planes = 1;
+  while (below.up_ports % below.planes != 0 || below.blocks * (below.up_ports / below.planes) > ports) {
+    ++below.planes;
+  }
+  return {.width = below.width * below.planes,
+          .children = below.blocks,
+          .parallel = below.up_ports / below.planes,
+          .leaves_per_block = below.leaves_per_block * below.blocks};
+}
+
+std::vector<Level> plan_levels(const ClusterSpec& cluster, int rails) {
+  constexpr std::size_t max_tiers = 8;
+  const FabricSpec& fabric = cluster.fabric;
+  const int ports = *fabric.switch_ports;
+  const int nics = cluster.nodes * *cluster.node.nics;
+  if (nics <= ports) {
+    return {Level{.children = nics}};
+  }
+  if (fabric.topology == FabricTopology::single_switch) {
+    throw BadSetting("fabric.switch_ports",
+                     fmt::format("one switch of {} ports cannot hold {}; leave switch_ports out, or use the "
+                                 "rail or fat-tree topology",
+                                 ports, counted(nics, "NIC")));
+  }
+  std::vector<Level> levels(1);
+  split_ports(levels[0], fabric, 0);
+  levels[0].blocks = ceil_div(nics / rails, levels[0].children) * rails;
+  while (levels.back().blocks > ports) {
+    if (levels.size() + 1 == max_tiers) {
+      throw BadSetting("fabric.switch_ports",
+                       fmt::format("{} would need more than {} tiers of {}-port switches; use more ports",
+                                   counted(nics, "NIC"), max_tiers, ports));
+    }
+    Level& below = levels.back();
+    below.planes = below.up_ports;
+    Level level{.width = below.width * below.planes};
+    split_ports(level, fabric, levels.size());
+    level.blocks = ceil_div(below.blocks, level.children);
+    level.leaves_per_block = below.leaves_per_block * level.children;
+    levels.push_back(level);
+  }
+  levels.push_back(top_level(levels.back(), ports));
+  return levels;
+}
+
+std::string tier_name(std::size_t tier) {
+  constexpr std::array names{"leaf", "spine", "core"};
+  return tier < names.size() ? names[tier] : fmt::format("tier{}-", tier + 1);
+}
+
+class Clos final : public Wiring {
+public:
+  Clos(Graph& graph, const ClusterSpec& cluster, VertexId first_nic, double efficiency) {
+    const FabricSpec& fabric = cluster.fabric;
+    const int nics = cluster.nodes * *cluster.node.nics;
+    const bool by_rail = fabric.topology == FabricTopology::rail && nics > *fabric.switch_ports;
+    const int rails = by_rail ? *cluster.node.nics : 1;
+    levels_ = plan_levels(cluster, rails);
+    for (std::size_t tier = 0; tier < levels_.size(); ++tier) {
+      Level& level = levels_[tier];
+      level.first = graph.add_vertices(tier_name(tier), level.switches());
+      level.rate = fabric.link_rate[std::min(tier, fabric.link_rate.size() - 1)];
+    }
+    const auto cable = [&](VertexId from, VertexId to, Rate rate) {
+      return graph.add_cable({from, to, rate, *fabric.link_latency, LinkKind::fabric}, efficiency);
+    };
+    const int per_leaf = levels_[0].children;
+    for (NicId nic = 0; nic < nics; ++nic) {
+      const int row = nic / rails;
+      const int leaf = row / per_leaf * rails + nic % rails;
+      const LinkId up = cable(first_nic + nic, levels_[0].first + leaf, levels_[0].rate);
+      ports_.push_back({leaf, leaf * per_leaf + row % per_leaf, reverse(up)});
+    }
+    for (std::size_t tier = 1; tier < levels_.size(); ++tier) {
+      join(levels_[tier - 1], levels_[tier], cable);
+    }
+    if (fabric.routing == Routing::adaptive || fabric.routing == Routing::spray) {
+      add_pools(graph, fabric.routing == Routing::spray);
+    }
+  }
+
+  [[nodiscard]] std::vector<Tier> tiers() const override {
+    std::vector<Tier> built;
+    built.reserve(levels_.size());
+    for (std::size_t tier = 0; tier < levels_.size(); ++tier) {
+      const Level& level = levels_[tier];
+      std::string name = tier_name(tier);
+      name.erase(name.find_last_not_of('-') + 1);
+      const std::size_t cables = tier == 0 ? ports_.size() : levels_[tier - 1].up.size();
+      built.push_back({name, level.switches(), level.children * level.parallel, level.up_ports,
+                       static_cast<int>(cables), level.rate});
+    }
+    return built;
+  }
+
+  [[nodiscard]] LinkId uplink(NicId nic) const override { return reverse(ports_[nic].down); }
+
+  [[nodiscard]] std::span<const LinkId> next_hops(VertexId at, NicId to) const override {
+    const Level& level = level_of(at);
+    const int index = at - level.first;
+    const Port& port = ports_[to];
+    if (!is_above(level, index, port)) {
+      return std::span{level.up}.subspan(static_cast<std::size_t>(index) * level.up_ports, level.up_ports);
+    }
+    if (&level == levels_.data()) {
+      return {&port.down, 1};
+    }
+    const int child = port.leaf / (&level - 1)->leaves_per_block % level.children;
+    return std::span{level.down}.subspan(
+        static_cast<std::size_t>(index * level.children + child) * level.parallel, level.parallel);
+  }
+
+  /// D-mod-k routing (Zahavi, 2010): the NICs of a leaf get ways of their own, as far as there are enough.
+  [[nodiscard]] int static_choice(VertexId at, NicId to) const override {
+    const Level& level = level_of(at);
+    const Port& port = ports_[to];
+    if (&level == levels_.data() || !is_above(level, at - level.first, port)) {
+      return port.address / level.width;
+    }
+    const Level& below = *(&level - 1);
+    return port.address / below.width % below.up_ports / below.planes;
+  }
+
+  void spread(NicId from, NicId to, std::vector<LinkId>& links) const override {
+    const int source = ports_[from].leaf;
+    const int target = ports_[to].leaf;
+    links.push_back(uplink(from));
+    const Level* level = levels_.data();
+    for (; source / level->leaves_per_block != target / level->leaves_per_block; ++level) {
+      links.push_back(level->up_pools[source / level->leaves_per_block]);
+    }
+    while (level != levels_.data()) {
+      --level;
+      links.push_back(level->up_pools[target / level->leaves_per_block] + 1);
+    }
+    links.push_back(ports_[to].down);
+  }
+
+private:
+  /// Where a NIC is plugged in. Addresses count ports leaf by leaf.
+  struct Port {
+    int leaf;
+    int address;
+    LinkId down;
+  };
+
+  template <class AddCable>
+  static void join(Level& below, Level& above, const AddCable& cable) {
+    above.down.resize(static_cast<std::size_t>(above.switches()) * above.children * above.parallel);
+    for (int index = 0; index < below.switches(); ++index) {
+      const int block = index / below.width;
+      for (int port = 0; port < below.up_ports; ++port) {
+        const int parent =
+            block / above.children * above.width + port % below.planes * below.width + index % below.width;
+        below.up.push_back(cable(below.first + index, above.first + parent, above.rate));
+        const int child = parent * above.children + block % above.children;
+        above.down[child * above.parallel + port / below.planes] = reverse(below.up.back());
+      }
+    }
+  }
+
+  void add_pools(Graph& graph, bool even) {
+    for (std::size_t tier = 0; tier + 1 < levels_.size(); ++tier) {
+      Level& level = levels_[tier];
+      const std::ptrdiff_t count = std::ptrdiff_t{level.width} * level.up_ports;
+      for (int block = 0; block < level.blocks; ++block) {
+        const VertexId first = level.first + block * level.width;
+        std::string name = graph.vertex_name(first);
+        if (level.width > 1) {
+          name += " to " + graph.vertex_name(first + level.width - 1);
+        }
+        std::vector<LinkId> members(level.up.begin() + block * count, level.up.begin() + (block + 1) * count);
+        level.up_pools.push_back(graph.add_pool(name + ", uplinks out", members, even));
+        std::ranges::transform(members, members.begin(), reverse);
+        graph.add_pool(name + ", uplinks in", std::move(members), even);
+      }
+    }
+  }
+
+  [[nodiscard]] const Level& level_of(VertexId vertex) const {
+    const Level* level = &levels_.back();
+    while (vertex < level->first) {
+      --level;
+    }
+    return *level;
+  }
+
+  static bool is_above(const Level& level, int index, const Port& port) {
+    return index / level.width == port.leaf / level.leaves_per_block;
+  }
+
+  std::vector<Level> levels_;
+  std::vector<Port> ports_;
+};
+
+} // namespace
+
+std::unique_ptr<Wiring> make_clos(Graph& graph, const ClusterSpec& cluster, VertexId first_nic,
+                                  double efficiency) {
+  return std::make_unique<Clos>(graph, cluster, first_nic, efficiency);
+}
+
+} // namespace rackcast

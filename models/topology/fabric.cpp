@@ -1,0 +1,102 @@
+#include "models/topology/fabric.h"
+
+#include "models/topology/clos.h"
+#include "sim/hash.h"
+
+#include <algorithm>
+
+namespace rackcast {
+
+namespace {
+
+double payload_share(const FabricSpec& fabric) {
+  return fabric.mtu.real() / (fabric.mtu + fabric.packet_overhead()).real();
+}
+
+} // namespace
+
+Fabric::Fabric(Graph& graph, const ClusterSpec& cluster, VertexId first_nic, bool overheads,
+               std::uint64_t seed)
+    : graph_(&graph), routing_(*cluster.fabric.routing), seed_(hash_of(seed, "ecmp")),
+      first_switch_(graph.vertex_count()),
+      wiring_(make_clos(graph, cluster, first_nic, overheads ? payload_share(cluster.fabric) : 1)) {}
+
+std::span<const LinkId> Fabric::next_hops(VertexId at, NicId to) const {
+  if (!graph_->any_dead()) {
+    return wiring_->next_hops(at, to);
+  }
+  const LinkId last = uplink(to);
+  if (!graph_->alive(last)) {
+    return {};
+  }
+  const VertexId last_switch = graph_->link(last).to;
+  if (at == last_switch) {
+    return wiring_->next_hops(at, to);
+  }
+  if (tables_version_ != graph_->version()) {
+    tables_ = std::make_unique<RouteTables>(*graph_, first_switch_);
+    tables_version_ = graph_->version();
+  }
+  return tables_->next_hops(at, last_switch);
+}
+
+template <class NextHops>
+bool Fabric::walk(NicId from, NicId to, std::uint64_t flow, const NextHops& hops_at,
+                  std::vector<LinkId>& links) const {
+  const std::uint64_t hash = hash_of(seed_, from, to, flow);
+  links.push_back(uplink(from));
+  for (VertexId at = graph_->link(links.back()).to; at >= first_switch_; at = graph_->link(links.back()).to) {
+    const std::span<const LinkId> hops = hops_at(at);
+    if (hops.empty()) {
+      return false;
+    }
+    // Each switch salts the hash, or the tiers would all make the same choice.
+    const auto choice =
+        static_cast<std::uint32_t>(routing_ == Routing::by_destination ? wiring_->static_choice(at, to)
+                                                                       : mix(hash + at - first_switch_));
+    links.push_back(hops[choice % static_cast<std::uint32_t>(hops.size())]);
+  }
+  return true;
+}
+
+void Fabric::pin(NicId from, NicId to, std::uint64_t flow, Route& route) const {
+  std::vector<LinkId>& links = route.links;
+  const auto start = std::ssize(links);
+  walk(from, to, flow, [&](VertexId at) { return wiring_->next_hops(at, to); }, links);
+  const auto alive = [this](LinkId link) { return graph_->alive(link); };
+  if (!graph_->any_dead() || std::all_of(links.begin() + start, links.end(), alive)) {
+    return;
+  }
+  route.detour = true;
+  const auto usual_end = std::ssize(links);
+  if (walk(from, to, flow, [&](VertexId at) { return next_hops(at, to); }, links)) {
+    links.erase(links.begin() + start, links.begin() + usual_end);
+  } else {
+    links.resize(usual_end);
+  }
+}
+
+void Fabric::route(NicId from, NicId to, std::uint64_t flow, Route& route) const {
+  if (routing_ == Routing::by_destination || routing_ == Routing::ecmp) {
+    pin(from, to, flow, route);
+    return;
+  }
+  std::vector<LinkId>& links = route.links;
+  const auto start = std::ssize(links);
+  wiring_->spread(from, to, links);
+  if (!graph_->any_dead()) {
+    return;
+  }
+  // Pools stand for the shortest ways only while one of those is alive from end to end.
+  const auto spread_end = std::ssize(links);
+  pin(from, to, flow, route);
+  const auto alive = [this](LinkId link) { return graph_->alive(link); };
+  if (std::ssize(links) - spread_end == spread_end - start &&
+      std::all_of(links.begin() + spread_end, links.end(), alive)) {
+    links.resize(spread_end);
+  } else {
+    links.erase(links.begin() + start, links.begin() + spread_end);
+  }
+}
+
+} // namespace rackcast

@@ -1,0 +1,146 @@
+#include "models/topology/graph.h"
+
+#include "sim/format.h"
+#include "sim/input/strings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace rackcast {
+
+void Graph::reserve_cables(std::size_t count) {
+  links_.reserve(2 * count);
+  capacity_.reserve(2 * count);
+}
+
+VertexId Graph::add_vertices(std::string prefix, int count) {
+  const VertexId first = vertex_count_;
+  if (count > 0) {
+    families_.push_back({std::move(prefix), first, count});
+  }
+  vertex_count_ += count;
+  return first;
+}
+
+LinkId Graph::add_cable(const Link& link, double efficiency) {
+  links_.push_back(link);
+  links_.push_back({link.to, link.from, link.rate, link.latency, link.kind});
+  capacity_.push_back(link.rate * efficiency);
+  capacity_.push_back(link.rate * efficiency);
+  return physical_links() - 2;
+}
+
+LinkId Graph::add_pool(std::string name, std::vector<LinkId> members, bool even) {
+  pools_.push_back({std::move(name), std::move(members), even});
+  capacity_.push_back(pooled_capacity(pools_.back()));
+  return link_count() - 1;
+}
+
+Rate Graph::pooled_capacity(const Pool& pool) const {
+  Rate sum;
+  Rate slowest = Rate::unlimited();
+  int live = 0;
+  for (const LinkId member : pool.members) {
+    if (alive(member)) {
+      sum = sum + capacity(member);
+      slowest = std::min(slowest, capacity(member));
+      ++live;
+    }
+  }
+  return pool.even && live > 0 ? slowest * live : sum;
+}
+
+Rate Graph::healthy_capacity(LinkId link) const {
+  const auto found = impaired_.find(link);
+  return found == impaired_.end() ? capacity(link) : found->second;
+}
+
+std::string Graph::vertex_name(VertexId vertex) const {
+  const Family& family = *std::prev(std::ranges::upper_bound(families_, vertex, {}, &Family::first));
+  return fmt::format("{}{}", family.prefix, vertex - family.first);
+}
+
+std::string Graph::link_name(LinkId link) const {
+  if (link >= physical_links()) {
+    return pools_[link - physical_links()].name;
+  }
+  const Link& named = links_[link];
+  const std::string ends = fmt::format("{} > {}", vertex_name(named.from), vertex_name(named.to));
+  int cable = 0;
+  int parallel = 0;
+  for (const LinkId other : links_from(named.from)) {
+    if (links_[other].to == named.to) {
+      cable += other < link ? 1 : 0;
+      ++parallel;
+    }
+  }
+  return parallel > 1 ? fmt::format("{}, cable {}", ends, cable) : ends;
+}
+
+std::optional<VertexId> Graph::find_vertex(std::string_view name) const {
+  const std::string wanted = lower_case(trim(name));
+  for (const Family& family : families_) {
+    if (wanted.starts_with(family.prefix)) {
+      const auto index = to_index(std::string_view{wanted}.substr(family.prefix.size()));
+      if (index && *index < static_cast<std::size_t>(family.count)) {
+        return family.first + static_cast<VertexId>(*index);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::string Graph::describe_vertices() const {
+  std::vector<std::string> ranges;
+  ranges.reserve(families_.size());
+  for (const Family& family : families_) {
+    ranges.push_back(family.count == 1 ? family.prefix + "0"
+                                       : fmt::format("{0}0 to {0}{1}", family.prefix, family.count - 1));
+  }
+  return join_words(ranges, "and");
+}
+
+std::vector<LinkId> Graph::links_from(VertexId vertex) const {
+  std::vector<LinkId> found;
+  for (LinkId link = 0; link < physical_links(); ++link) {
+    if (links_[link].from == vertex) {
+      found.push_back(link);
+    }
+  }
+  return found;
+}
+
+std::vector<LinkId> Graph::affected_by(LinkId physical) const {
+  std::vector<LinkId> affected{physical, reverse(physical)};
+  for (LinkId pool = physical_links(); pool < link_count(); ++pool) {
+    const std::vector<LinkId>& members = pools_[pool - physical_links()].members;
+    if (std::ranges::binary_search(members, physical) ||
+        std::ranges::binary_search(members, reverse(physical))) {
+      affected.push_back(pool);
+    }
+  }
+  return affected;
+}
+
+std::vector<LinkId> Graph::set_health(LinkId physical, double fraction) {
+  dead_cables_ += (fraction > 0 ? 0 : 1) - (alive(physical) ? 0 : 1);
+  ++version_;
+  std::vector<LinkId> affected = affected_by(physical);
+  for (const LinkId link : affected) {
+    const Rate healthy = impaired_.try_emplace(link, capacity(link)).first->second;
+    capacity_[link] =
+        link < physical_links() ? healthy * fraction : pooled_capacity(pools_[link - physical_links()]);
+  }
+  return affected;
+}
+
+void Graph::expect_change(LinkId physical) {
+  final_version_ = std::max(final_version_, version_) + 1;
+  changing_.resize(link_count());
+  for (const LinkId link : affected_by(physical)) {
+    changing_[link] = true;
+  }
+}
+
+} // namespace rackcast

@@ -1,0 +1,207 @@
+#include "models/topology/node_interiors.h"
+
+#include "sim/arithmetic.h"
+
+#include <algorithm>
+
+namespace rackcast {
+
+namespace {
+
+/// The fraction of a GPU's NVLink rate that leads straight to another GPU of its node.
+double direct_share(const NodeSpec& node, int a, int b) {
+  if (node.interior == Interior::pairs) {
+    return a / 2 == b / 2 ? 1 : 0;
+  }
+  const int links = std::max(node.gpu.nvlinks, 1);
+  const int peers = node.gpus - 1;
+  if (links >= peers) {
+    const int to_each = links / peers;
+    return static_cast<double>(to_each) / links;
+  }
+  // The DGX-1's hybrid cube mesh of six links a GPU, as `nvidia-smi topo -m` shows it.
+  constexpr std::array<std::string_view, 8> cube{"01122000", "10210200", "12020010", "21200001",
+                                                 "20000112", "02001021", "00101202", "00012120"};
+  return (cube[a][b] - '0') / 6.0;
+}
+
+} // namespace
+
+NodeInteriors::NodeInteriors(Graph& graph, const NodeSpec& node, int nodes, bool overheads)
+    : node_(&node), overheads_(overheads) {
+  graph.add_vertices("gpu", nodes * node.gpus);
+  first_nic_ = graph.add_vertices("nic", nodes * *node.nics);
+  const int domains = ceil_div(nodes * node.gpus, *node.nvlink_domain);
+  first_nvswitch_ = graph.add_vertices("nvswitch", node.interior == Interior::nvswitch ? domains : 0);
+  first_pcie_switch_ = graph.add_vertices("pcie", nodes * *node.pcie_switches);
+  first_cpu_ = graph.add_vertices("cpu", nodes * node.cpus);
+  for (int index = 0; index < nodes; ++index) {
+    add_pcie(graph, index);
+    add_nvlinks(graph, index);
+    if (index == 0) {
+      links_per_node_ = graph.physical_links();
+      constexpr int usual_tiers = 3;
+      graph.reserve_cables(static_cast<std::size_t>(nodes) *
+                           (links_per_node_ / 2 + usual_tiers * *node.nics + 1));
+    }
+  }
+}
+
+void NodeInteriors::add_pcie(Graph& graph, int node) {
+  const NodeSpec& spec = *node_;
+  const int switches = *spec.pcie_switches;
+  const Time latency = overheads_ ? spec.pcie_latency : Time{};
+  const auto cable = [&, rate = spec.pcie_rate()](VertexId from, VertexId to) {
+    return graph.add_cable({from, to, rate, latency, LinkKind::pcie}, overheads_ ? spec.pcie_efficiency : 1) -
+           node * links_per_node_;
+  };
+  const VertexId first_switch = first_pcie_switch_ + node * switches;
+  const VertexId first_cpu = first_cpu_ + node * spec.cpus;
+  const LinkId first_switch_link = graph.physical_links() - node * links_per_node_;
+  for (int index = 0; index < switches; ++index) {
+    cable(first_switch + index, first_cpu + index * spec.cpus / switches);
+  }
+  const auto plug = [&](VertexId device, int beside_gpu) -> Slot {
+    if (switches == 0) {
+      const int cpu = beside_gpu * spec.cpus / spec.gpus;
+      return {cable(device, first_cpu + cpu), none, cpu};
+    }
+    const int index = beside_gpu * switches / spec.gpus;
+    return {cable(device, first_switch + index), first_switch_link + 2 * index, index * spec.cpus / switches};
+  };
+  gpu_slots_.clear();
+  for (int gpu = 0; gpu < spec.gpus; ++gpu) {
+    gpu_slots_.push_back(plug(node * spec.gpus + gpu, gpu));
+  }
+  nic_slots_.clear();
+  for (int nic = 0; nic < *spec.nics; ++nic) {
+    nic_slots_.push_back(plug(first_nic_ + node * *spec.nics + nic, nearest_gpu(nic)));
+  }
+  cpu_links_.resize(static_cast<std::size_t>(spec.cpus) * spec.cpus);
+  for (int a = 0; a < spec.cpus; ++a) {
+    for (int b = a + 1; b < spec.cpus; ++b) {
+      const Link link{first_cpu + a, first_cpu + b, spec.cpu_link_rate, latency, LinkKind::cpu_link};
+      cpu_links_[a * spec.cpus + b] = graph.add_cable(link, 1) - node * links_per_node_;
+      cpu_links_[b * spec.cpus + a] = reverse(cpu_links_[a * spec.cpus + b]);
+    }
+  }
+}
+
+void NodeInteriors::add_nvlinks(Graph& graph, int node) {
+  const NodeSpec& spec = *node_;
+  const GpuId first = node * spec.gpus;
+  const auto cable = [&](GpuId from, VertexId to, double share) {
+    const Link link{from, to, spec.gpu.nvlink_bandwidth * share, overheads_ ? spec.nvlink_latency : Time{},
+                    LinkKind::nvlink};
+    return graph.add_cable(link, overheads_ ? spec.nvlink_efficiency : 1) - node * links_per_node_;
+  };
+  if (spec.interior == Interior::nvswitch) {
+    nvswitch_links_.clear();
+    for (GpuId gpu = first; gpu < first + spec.gpus; ++gpu) {
+      nvswitch_links_.push_back(cable(gpu, first_nvswitch_ + gpu / *spec.nvlink_domain, 1));
+    }
+  } else if (spec.interior != Interior::pcie) {
+    direct_links_.resize(static_cast<std::size_t>(spec.gpus) * spec.gpus, none);
+    for (int a = 0; a < spec.gpus; ++a) {
+      for (int b = a + 1; b < spec.gpus; ++b) {
+        if (const double share = direct_share(spec, a, b); share > 0) {
+          direct_links_[a * spec.gpus + b] = cable(first + a, first + b, share);
+          direct_links_[b * spec.gpus + a] = reverse(direct_links_[a * spec.gpus + b]);
+        }
+      }
+    }
+  }
+}
+
+int NodeInteriors::nearest_gpu(int nic) const {
+  const int nics = *node_->nics;
+  return nics > node_->gpus ? nic * node_->gpus / nics : ceil_div(nic * node_->gpus, nics);
+}
+
+LinkId NodeInteriors::nvswitch_link(GpuId gpu) const {
+  return nvswitch_links_.empty() ? none
+                                 : gpu / node_->gpus * links_per_node_ + nvswitch_links_[gpu % node_->gpus];
+}
+
+LinkId NodeInteriors::direct_link(GpuId from, GpuId to) const {
+  const int gpus = node_->gpus;
+  const LinkId link = direct_links_.empty() ? none : direct_links_[from % gpus * gpus + to % gpus];
+  return link == none ? none : from / gpus * links_per_node_ + link;
+}
+
+bool NodeInteriors::join_by_nvlink(GpuId from, GpuId to, std::vector<LinkId>& links) const {
+  if (!nvswitch_links_.empty()) {
+    links.push_back(nvswitch_link(from));
+    links.push_back(reverse(nvswitch_link(to)));
+    return true;
+  }
+  if (const LinkId link = direct_link(from, to); link != none) {
+    links.push_back(link);
+    return true;
+  }
+  if (node_->interior != Interior::mesh) {
+    return false;
+  }
+  // In the cube mesh, relay through the GPU that faces one end from the other half. A cut-down cube may lack
+  // the sender's.
+  const GpuId first = from - from % node_->gpus;
+  const auto facing = [first](GpuId gpu) { return first + ((gpu - first) ^ 4); };
+  const GpuId relay = facing(from) < first + node_->gpus ? facing(from) : facing(to);
+  links.push_back(direct_link(from, relay));
+  links.push_back(direct_link(relay, to));
+  return true;
+}
+
+RouteKind NodeInteriors::join_by_pcie(int node, const Slot& from, const Slot& to, bool through_host,
+                                      std::vector<LinkId>& links) const {
+  const LinkId offset = node * links_per_node_;
+  const bool switched = from.switch_link != none;
+  RouteKind kind = RouteKind::pcie_switch;
+  links.push_back(offset + from.link);
+  if (through_host || !switched || from.switch_link != to.switch_link) {
+    kind = from.cpu == to.cpu ? RouteKind::pcie_host : RouteKind::cpu_link;
+    if (switched) {
+      links.push_back(offset + from.switch_link);
+    }
+    if (kind == RouteKind::cpu_link) {
+      links.push_back(offset + cpu_links_[from.cpu * node_->cpus + to.cpu]);
+    }
+    if (switched) {
+      links.push_back(offset + reverse(to.switch_link));
+    }
+  }
+  links.push_back(offset + reverse(to.link));
+  return kind;
+}
+
+RouteKind NodeInteriors::join(GpuId from, GpuId to, std::vector<LinkId>& links) const {
+  const int gpus = node_->gpus;
+  return join_by_nvlink(from, to, links)
+             ? RouteKind::nvlink
+             : join_by_pcie(from / gpus, gpu_slots_[from % gpus], gpu_slots_[to % gpus], false, links);
+}
+
+void NodeInteriors::leave(GpuId gpu, NicId nic, std::vector<LinkId>& links) const {
+  const int node = gpu / node_->gpus;
+  const GpuId first = node * node_->gpus;
+  const int local_nic = nic - node * *node_->nics;
+  const Slot& slot = nic_slots_[local_nic];
+  const bool is_own =
+      local_nic == nearest_nic(gpu - first) && slot.switch_link == gpu_slots_[gpu - first].switch_link;
+  if (!is_own) {
+    const GpuId relay = first + nearest_gpu(local_nic);
+    gpu = relay != gpu && join_by_nvlink(gpu, relay, links) ? relay : gpu;
+  }
+  if (overheads_) {
+    join_by_pcie(node, gpu_slots_[gpu - first], slot, !node_->gpudirect_rdma, links);
+  }
+}
+
+void NodeInteriors::enter(NicId nic, GpuId gpu, std::vector<LinkId>& links) const {
+  const auto start = std::ssize(links);
+  leave(gpu, nic, links);
+  std::reverse(links.begin() + start, links.end());
+  std::transform(links.begin() + start, links.end(), links.begin() + start, reverse);
+}
+
+} // namespace rackcast
