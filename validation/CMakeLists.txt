@@ -3,5 +3,6 @@ find_package(Threads REQUIRED)
 
 rackcast_folder(validation USES scenario SUBFOLDERS rows fit logs PRIVATE Eigen3::Eigen Threads::Threads)
 
-find_library(CSV_LIBRARY csv REQUIRED)
-target_link_libraries(rackcast_sim PRIVATE ${CSV_LIBRARY})
+set(tables gemm attention memory collectives training)
+list(TRANSFORM tables REPLACE "(.+)" "${CMAKE_CURRENT_SOURCE_DIR}/measurements/\\1.csv")
+rackcast_embed(rackcast_validation shipped_measurements ${tables})

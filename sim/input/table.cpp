@@ -3,7 +3,6 @@
 #include "sim/format.h"
 #include "sim/input/digit_marks.h"
 #include "sim/input/strings.h"
-#include "sim/input/text_file.h"
 
 #include <csv.h>
 #include <fmt/core.h>
@@ -22,7 +21,6 @@ struct TableHeader {
 
 namespace {
 
-constexpr int max_table_mb = 50;
 constexpr std::size_t max_columns = 1000;
 /// The separator and the header are looked for in this many rows from the top.
 constexpr std::size_t rows_examined = 50;
@@ -194,12 +192,8 @@ Position Row::position(std::string_view column) const {
   return {header_->source, line_, index < header_->columns.size() ? static_cast<int>(index) + 1 : 1};
 }
 
-std::vector<std::string> Row::plain_cells() const {
-  Cells plain(header_->columns.size());
-  std::ranges::transform(cells_, plain.begin(), [this](const std::string& cell) {
-    return header_->marks.plain(cell).value_or(cell);
-  });
-  return plain;
+std::string Row::plain_text(std::string_view column) const {
+  return header_->marks.plain(text(column)).value_or(std::string{text(column)});
 }
 
 bool Table::has_column(std::string_view column) const {
@@ -224,10 +218,6 @@ Table parse_table(std::string_view text, std::string name) {
   records.erase(records.begin(), header);
   std::erase_if(records, [&columns](const auto& record) { return record.second == columns; });
   return assemble_table({source, columns, DigitMarks{separator == ';'}}, std::move(records));
-}
-
-Table load_table(const std::filesystem::path& file) {
-  return parse_table(read_text_file(file, max_table_mb), file.string());
 }
 
 Table make_table(std::string name, std::vector<std::string> columns,

@@ -16,7 +16,9 @@ public:
   [[nodiscard]] bool has(std::string_view column) const { return !text(column).empty(); }
   /// As written, without surrounding blanks.
   [[nodiscard]] std::string_view text(std::string_view column) const;
-  /// The cell with its position, and any number in it respelled with a decimal point. Fails if it is empty.
+  /// The same, with a number respelled with a decimal point and no grouping.
+  [[nodiscard]] std::string plain_text(std::string_view column) const;
+  /// The plain text with its position. Fails if the cell is empty, or a number that reads two ways.
   [[nodiscard]] Node cell(std::string_view column) const;
 
   /// Any type with a Value. Fails, with the position, on a cell that is empty or is no such value.
@@ -32,8 +34,6 @@ public:
   /// The row's line, and the column's place counted from 1.
   [[nodiscard]] Position position(std::string_view column = {}) const;
   [[noreturn]] void fail(std::string_view message) const { position().fail(message); }
-  /// Every cell in the order of the columns, with decimal points for decimal commas.
-  [[nodiscard]] std::vector<std::string> plain_cells() const;
 
 private:
   std::shared_ptr<const TableHeader> header_;
@@ -52,7 +52,6 @@ struct Table {
 /// Reads cells separated by commas, semicolons or tabs, as spreadsheets save them. Titles above the header,
 /// lines that begin with `#`, empty rows and repeats of the header are passed over. Throws InputError.
 Table parse_table(std::string_view text, std::string name);
-Table load_table(const std::filesystem::path& file);
 /// A table from cells that were read some other way. Each row comes with its line in the file `name`.
 Table make_table(std::string name, std::vector<std::string> columns,
                  std::vector<std::pair<int, std::vector<std::string>>> rows);

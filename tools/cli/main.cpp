@@ -3,6 +3,7 @@
 #include "tools/cli/catalog_command.h"
 #include "tools/cli/run_command.h"
 #include "tools/cli/terminal.h"
+#include "tools/cli/validation_commands.h"
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
@@ -48,6 +49,7 @@ int dispatch(int argc, char** argv) {
   app.require_subcommand(0, 1);
   int status = 0;
   add_run(app);
+  add_validation_commands(app, status);
   add_catalog(app);
   app.add_subcommand("keys", "Print every scenario key, as Markdown")->callback([] {
     print(key_reference());

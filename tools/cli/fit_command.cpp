@@ -1,0 +1,47 @@
+#include "tools/cli/fit_command.h"
+
+#include "sim/input/yaml.h"
+#include "tools/cli/summary/validation.h"
+#include "validation/selection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace rackcast::cli {
+
+void calibrate_command(const CalibrateArguments& arguments) {
+  const Catalog catalog = arguments.catalog();
+  const Measurements measurements = load_measurements(arguments.input, catalog);
+  measurements.require_rows();
+  if (!measurements.faults.empty() && std::ranges::none_of(measurements.cases, &Case::graded)) {
+    throw InputError(measurements.faults.front());
+  }
+  const Node earlier = arguments.profile.empty() ? Node{} : load_yaml(arguments.profile);
+  const Fit fit =
+      fit_parameters(measurements.cases, catalog, {.scope = FitOptions::Scope::site, .earlier = earlier});
+  write_profile(fit.profile, arguments.output);
+  fit.report.set("written_to", arguments.output);
+  arguments.print_report(fit.report, measurements, summarise_fit);
+}
+
+void fit_command(const FitArguments& arguments) {
+  if (std::error_code absent;
+      !arguments.output.empty() && !std::filesystem::is_directory(arguments.output, absent)) {
+    throw InputError(fmt::format("{}: this is not a folder; make it first", arguments.output));
+  }
+  const Catalog catalog;
+  const Measurements measurements = load_measurements(arguments.input, catalog);
+  measurements.require_rows();
+  for (const std::string& column : arguments.fold_columns) {
+    require_column(measurements.tables, column, "--cross-validate");
+  }
+  const Fit fit = fit_parameters(measurements.cases, catalog, arguments.options, arguments.fold_columns);
+  if (!arguments.output.empty()) {
+    write_fitted_sections(fit.profile, arguments.output);
+    fit.report.set("written_to", arguments.output);
+  }
+  arguments.print_report(fit.report, measurements, summarise_fit);
+}
+
+} // namespace rackcast::cli

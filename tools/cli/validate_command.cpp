@@ -1,0 +1,111 @@
+#include "tools/cli/validate_command.h"
+
+#include "models/scenario/setup.h"
+#include "sim/input/yaml.h"
+#include "sim/output_file.h"
+#include "tools/cli/summary/summary.h"
+#include "tools/cli/summary/validation.h"
+#include "tools/cli/terminal.h"
+#include "validation/acceptance.h"
+#include "validation/grouping.h"
+#include "validation/predictions.h"
+#include "validation/scores.h"
+#include "validation/selection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace rackcast::cli {
+namespace {
+
+double read_tolerance(const std::string& text) {
+  const Node node = Node::scalar(text, {std::make_shared<const Source>(Source{"--tolerance", {}})});
+  const double tolerance = Value<double>::read(node, {});
+  if (tolerance > 1 && !text.ends_with('%')) {
+    node.fail(fmt::format("'{0}' is ambiguous; write {0}% or {1}", text, tolerance / 100));
+  }
+  return tolerance;
+}
+
+void print_scenario(const Measurements& measurements, int line, const std::string& profile) {
+  const auto found =
+      pointers_to(measurements.cases, [line](const Case& each) { return each.row.position().line == line; });
+  if (found.size() != 1) {
+    throw InputError(found.empty()
+                         ? fmt::format("--scenario: no row begins on line {}; count the file's lines from "
+                                       "1, with the header",
+                                       line)
+                         : "--scenario: several files have that line; name only one of them");
+  }
+  const Case& chosen = *found[0];
+  if (!chosen.scenario) {
+    throw InputError(chosen.failure);
+  }
+  std::string text;
+  for (const std::string& assumption : chosen.scenario->assumptions) {
+    text += wrap("# ", assumption);
+  }
+  for (const Output& output : chosen.scenario->outputs) {
+    text +=
+        fmt::format("# {} is the result's {} times {:g}\n", output.column, output.result_path, output.scale);
+  }
+  const Node& document = chosen.scenario->document;
+  print(text + to_yaml(profile.empty()
+                           ? document
+                           : document.with("profile", Node::scalar(std::filesystem::absolute(profile)))));
+}
+
+} // namespace
+
+Catalog MeasurementArguments::catalog() const {
+  return profile.empty() ? Catalog{} : read_profile(Catalog{}, Node::scalar(profile));
+}
+
+void MeasurementArguments::print_report(const Record& report, const Measurements& measurements,
+                                        std::string (*summary)(const Record&)) const {
+  const Record faults = report.list("faults");
+  for (const std::string& fault : measurements.faults) {
+    faults.append(fault);
+  }
+  const Record skipped = report.list("skipped_files");
+  for (const std::string& file : measurements.skipped_files) {
+    skipped.append(file);
+  }
+  print(json ? report.json() + "\n" : summary(report));
+}
+
+bool validate_command(const ValidateArguments& arguments) {
+  const double tolerance = arguments.tolerance ? read_tolerance(*arguments.tolerance) : 0;
+  const Catalog catalog = arguments.catalog();
+  Measurements measurements = load_measurements(arguments.input, catalog);
+  const bool fails_anyway = arguments.tolerance && !measurements.faults.empty();
+  if (!fails_anyway) {
+    measurements.require_rows();
+  }
+  if (arguments.scenario_line) {
+    print_scenario(measurements, *arguments.scenario_line, arguments.profile);
+    return true;
+  }
+  for (const std::string& column : arguments.by_columns) {
+    require_column(measurements.tables, column, "--by");
+  }
+  predict(measurements.cases, catalog);
+  if (!fails_anyway && std::ranges::count(measurements.cases, std::string{}, &Case::failure) == 0) {
+    throw InputError(measurements.cases.front().failure);
+  }
+
+  const Record report;
+  report.set("version", format_version);
+  write_scores(report, measurements.cases, arguments.by_columns);
+  write_coverage(report, measurements.cases);
+  const bool passed =
+      !arguments.tolerance || check_acceptance(report.child("acceptance"), measurements, tolerance);
+  if (!arguments.predictions.empty()) {
+    write_file(arguments.predictions, predictions_csv(measurements.tables, measurements.cases));
+  }
+  arguments.print_report(report, measurements, summarise_validation);
+  return passed;
+}
+
+} // namespace rackcast::cli

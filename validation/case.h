@@ -1,0 +1,40 @@
+#pragma once
+
+#include "validation/table_kind.h"
+
+namespace rackcast {
+
+/// One measured row on its way to being scored.
+struct Case {
+  const TableKind* kind;
+  Row row;
+  /// The column `source`, or else the table's file.
+  std::string source;
+  /// Whether targets are judged, and parameters fitted, on it: true unless the column `graded` says not.
+  bool graded = true;
+  /// Absent for a row that no scenario expresses.
+  std::optional<RowScenario> scenario;
+  /// One for each of the scenario's outputs.
+  std::vector<std::optional<double>> measured;
+  /// The same; empty before predict(), or after a failure.
+  std::vector<double> predicted;
+  /// Why it has no prediction, beginning with its file and line.
+  std::string failure;
+
+  [[nodiscard]] bool is_scored(std::size_t output = 0) const {
+    return output < predicted.size() && measured[output];
+  }
+  /// Predicted over measured.
+  [[nodiscard]] double ratio(std::size_t output = 0) const { return predicted[output] / *measured[output]; }
+};
+
+/// A case for each row. Throws InputError for a table of no known kind, or a measured value that is no
+/// positive number.
+std::vector<Case> make_cases(std::span<const Table> tables, const Catalog& catalog);
+
+/// Simulates a case's scenario. Returns its outputs, or throws as simulate() does.
+std::vector<double> simulate_case(const Case& measured, const Catalog& catalog);
+/// Gives each case its predictions, or else the reason for having none.
+void predict(std::span<Case> cases, const Catalog& catalog);
+
+} // namespace rackcast

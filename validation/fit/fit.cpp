@@ -1,0 +1,138 @@
+#include "validation/fit/fit.h"
+
+#include "models/scenario/setup.h"
+#include "sim/input/strings.h"
+#include "sim/input/yaml.h"
+#include "sim/output_file.h"
+#include "validation/grouping.h"
+#include "validation/scores.h"
+#include "validation/statistics.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+
+namespace rackcast {
+namespace {
+
+/// Each row, predicted by a fit that saw no row with its value in `column`.
+std::vector<Case> cross_validate(const StageFit& fit, const std::vector<Case>& cases,
+                                 const std::string& column) {
+  std::vector<Case> held_out;
+  for (auto& [value, fold] : group_by(cases, [&column](const Case& each) { return each.row.text(column); })) {
+    if (!value.empty()) {
+      predict(fold,
+              fit.without([&, &name = value](const Case& each) { return each.row.text(column) == name; }));
+      std::ranges::move(fold, std::back_inserter(held_out));
+    }
+  }
+  return held_out;
+}
+
+/// Sets the frameworks' factors from a predicted step time to the range that held nine in ten measured ones.
+Node with_step_time_range(Node profile, std::span<const Case> held_out, const Catalog& catalog,
+                          const Record& report) {
+  std::vector<double> factors;
+  for (const Case& each : held_out) {
+    if (each.is_scored()) {
+      factors.push_back(1 / each.ratio());
+    }
+  }
+  if (factors.empty()) {
+    return profile;
+  }
+  for (const auto& [key, factor] : {std::pair{"range_low", std::min(1.0, quantile_of(factors, 0.05))},
+                                    std::pair{"range_high", std::max(1.0, quantile_of(factors, 0.95))}}) {
+    report.set(key, factor);
+    for (const EntryName& entry : entries_stating(catalog, "frameworks", key)) {
+      profile = with_setting(profile, entry, key, Node::scalar(fmt::format("{:.3f}", factor)));
+    }
+  }
+  return profile;
+}
+
+void score_with(const Record& record, std::vector<Case>& cases, const Catalog& catalog) {
+  predict(cases, catalog);
+  write_scores(record, cases, {});
+}
+
+void fit_stage(const Stage& stage, std::vector<Case> cases, const Catalog& unfitted,
+               const FitOptions& options, std::vector<std::string> fold_columns, Fit& fit) {
+  const Catalog catalog = unfitted.with_profile(fit.profile);
+  const Record record = fit.report.list("stages").append();
+  record.set("stage", stage.name);
+  score_with(record.child("before"), cases, catalog);
+  const StageFit fitted{stage, cases, catalog, options};
+  fit.profile = fitted.add_to(fit.profile);
+  fitted.report(record);
+  score_with(record.child("after"), cases, unfitted.with_profile(fit.profile));
+  write_coverage(record, cases);
+
+  const bool sets_range = stage.name == "training" && options.scope == FitOptions::Scope::catalog;
+  if (sets_range && std::ranges::find(fold_columns, "model") == fold_columns.end()) {
+    fold_columns.emplace_back("model");
+  }
+  for (const std::string& column : fold_columns) {
+    const std::vector<Case> held_out = cross_validate(fitted, cases, column);
+    if (held_out.empty()) {
+      continue;
+    }
+    const Record folds = record.list("cross_validation").append();
+    folds.set("column", column);
+    write_scores(folds, held_out, {&column, 1});
+    if (sets_range && column == "model") {
+      fit.profile = with_step_time_range(fit.profile, held_out, catalog, folds);
+    }
+  }
+}
+
+} // namespace
+
+Fit fit_parameters(std::span<const Case> cases, const Catalog& catalog, const FitOptions& options,
+                   std::span<const std::string> fold_columns) {
+  Fit fit{options.earlier};
+  fit.report.set("version", format_version);
+  std::size_t unused = cases.size();
+  for (const Stage& stage : fit_stages()) {
+    std::vector<Case> used;
+    std::ranges::copy_if(cases, std::back_inserter(used),
+                         [&stage](const Case& each) { return stage.uses(each); });
+    unused -= used.size();
+    if (!used.empty()) {
+      fit_stage(stage, std::move(used), catalog, options, {fold_columns.begin(), fold_columns.end()}, fit);
+    }
+  }
+  if (unused == cases.size()) {
+    const auto failed = std::ranges::find_if(cases, [](const Case& each) { return !each.failure.empty(); });
+    throw InputError(failed != cases.end() ? failed->failure
+                                           : "there is nothing to fit; give graded gemm, attention, memory, "
+                                             "collectives or training rows with their measured times");
+  }
+  fit.report.set("unused_rows", unused);
+  const Record unpredicted = fit.report.list("unpredicted");
+  for (const Case& each : cases) {
+    if (each.graded && !each.scenario) {
+      unpredicted.append().set("reason", each.failure);
+    }
+  }
+  return fit;
+}
+
+void write_fitted_sections(const Node& profile, const std::filesystem::path& folder) {
+  for (const Node::Entry& section : profile.entries()) {
+    write_file(folder / (section.key + ".yaml"),
+               "# Written by `rackcast fit`; see docs/validation.md. Do not edit.\n" +
+                   to_yaml(Node::mapping({section})));
+  }
+}
+
+void write_profile(const Node& profile, const std::filesystem::path& file) {
+  std::vector<Node::Entry> entries{{"version", Value<int>::write(format_version)}};
+  std::ranges::copy_if(profile.entries(), std::back_inserter(entries),
+                       [](const Node::Entry& entry) { return !same_name(entry.key, "version"); });
+  write_file(file, "# Written by `rackcast calibrate`. A scenario takes it as `profile:`.\n" +
+                       to_yaml(Node::mapping(std::move(entries))));
+}
+
+} // namespace rackcast

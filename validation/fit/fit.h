@@ -1,0 +1,25 @@
+#pragma once
+
+#include "validation/fit/stage_fit.h"
+
+namespace rackcast {
+
+struct Fit {
+  /// A mapping from section to entries, as a scenario's `profile` takes it.
+  Node profile;
+  /// `stages`, each with its `parameters`, its `scores` `before` and `after`, and its `cross_validation`.
+  Record report;
+};
+
+/// Fits each stage that `cases` have graded rows for, and cross-validates it by leaving out each value of
+/// each of `fold_columns` in turn. The catalog's training stage is always cross-validated by model, which
+/// gives the frameworks their range. Throws InputError if no row can be fitted.
+Fit fit_parameters(std::span<const Case> cases, const Catalog& catalog, const FitOptions& options,
+                   std::span<const std::string> fold_columns = {});
+
+/// Writes SECTION.yaml into `folder` for each section of a fit of the catalog.
+void write_fitted_sections(const Node& profile, const std::filesystem::path& folder);
+/// Writes a site's fit as a file for a scenario's `profile`.
+void write_profile(const Node& profile, const std::filesystem::path& file);
+
+} // namespace rackcast

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace rackcast {
+
+/// A robust least-squares problem in unknowns that each lie between 0 and 1. A residual costs about its
+/// square while it is under 0.05, and its size beyond, so outliers pull no harder than ordinary errors.
+struct LeastSquares {
+  struct Term {
+    /// The only unknowns that its residual can depend on.
+    std::vector<std::size_t> unknowns;
+    double weight = 1;
+    /// An unknown that moves no term of a family at the start is not tried on that family again.
+    std::size_t family = 0;
+  };
+  /// Draws an unknown towards `centre`, or towards that far above the unknown `base`.
+  struct Prior {
+    double centre = 0;
+    std::optional<std::size_t> base;
+  };
+
+  std::vector<Term> terms;
+  /// One for each unknown.
+  std::vector<Prior> priors;
+  double prior_weight = 0;
+  /// The residuals of some terms, NaN for any that cannot be found. All else is cheap beside it.
+  std::function<std::vector<double>(const std::vector<double>& at, std::span<const std::size_t> terms)>
+      residuals;
+};
+
+/// The residuals at a point, and their slopes.
+struct Tangent {
+  std::vector<double> at;
+  std::vector<double> residuals;
+  /// For each term, in the order of its unknowns.
+  std::vector<std::vector<double>> slopes;
+};
+
+/// Levenberg-Marquardt. Each round measures the slopes once and takes several steps, correcting them by
+/// Broyden's rule in between.
+Tangent minimise(const LeastSquares& problem, std::vector<double> start, int rounds);
+
+/// The minimum if the residuals were linear. `damping` holds it near the tangent's point.
+std::vector<double> linear_minimum(const LeastSquares& problem, const Tangent& tangent, double damping = 0);
+
+/// For each unknown, the share of the prior's variance that the data leave: 1 if they say nothing about it.
+std::vector<double> variance_left(const LeastSquares& problem, const Tangent& tangent);
+
+/// For each unknown, how many terms of some weight it moves.
+std::vector<std::size_t> terms_moved(const LeastSquares& problem, const Tangent& tangent);
+
+} // namespace rackcast

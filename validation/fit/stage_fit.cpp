@@ -1,0 +1,205 @@
+#include "validation/fit/stage_fit.h"
+
+#include "sim/random.h"
+#include "validation/grouping.h"
+#include "validation/parallel.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+namespace rackcast {
+namespace {
+
+/// Moving a parameter across a fifth of its range costs as much as 0.1% of error on one source.
+constexpr double prior_weight = 0.05;
+
+std::string source_name(const Case& each) {
+  return fmt::format("{},{}", each.kind->name, each.source);
+}
+
+std::string stratum_name(const Case* each) {
+  return fmt::format("{},{}", source_name(*each), each->row.text("gpu"));
+}
+
+std::vector<const Case*> stratified_sample(std::span<const Case> cases, std::size_t most) {
+  std::vector<const Case*> sample;
+  for (auto& [name, members] : group_by(pointers_to(cases, [](const Case&) { return true; }), stratum_name)) {
+    Random{1, members[0]->kind->name}.shuffle(members);
+    members.resize(std::min(most, members.size()));
+    sample.insert(sample.end(), members.begin(), members.end());
+  }
+  return sample;
+}
+
+/// The entries of the stage's sections that a case reads, or nothing if it cannot be simulated.
+std::optional<std::set<EntryName>> entries_read(const Case& each, const Stage& stage,
+                                                const Catalog& catalog) {
+  std::set<EntryName> entries;
+  try {
+    simulate_case(each, catalog.watched([&](std::string_view section, std::string_view name) {
+      if (std::ranges::find(stage.sections, section) != stage.sections.end()) {
+        entries.insert({std::string{section}, std::string{name}});
+      }
+    }));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  return entries;
+}
+
+/// Each source weighs 1 in all. One with only a few rows weighs less, or its noise would be taken for fact.
+void weigh_sources(std::vector<LeastSquares::Term>& terms, std::span<const Case* const> cases,
+                   const std::function<bool(const Case&)>& left_out) {
+  constexpr double fewest_rows = 8;
+  std::map<std::string, double> rows;
+  for (const Case* each : cases) {
+    rows[source_name(*each)] += left_out(*each) ? 0 : 1;
+  }
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    terms[i].weight = left_out(*cases[i]) ? 0 : 1 / std::max(fewest_rows, rows[source_name(*cases[i])]);
+  }
+}
+
+std::string_view evidence_for(double place, double variance_share, std::size_t rows, bool is_base) {
+  constexpr double near_bound = 0.002;
+  if (rows == 0 && (!is_base || variance_share > 0.999)) {
+    return "no data";
+  }
+  if (variance_share > 0.5) {
+    return "loose";
+  }
+  return place < near_bound || place > 1 - near_bound ? "at bound" : "pinned";
+}
+
+} // namespace
+
+StageFit::StageFit(const Stage& stage, std::span<const Case> cases, Catalog catalog,
+                   const FitOptions& options)
+    : catalog_(std::move(catalog)), scope_(options.scope) {
+  define_problem(stage, stratified_sample(cases, options.sample_size.value_or(stage.sample_size)));
+  if (cases_.empty()) {
+    Case first = cases.front();
+    predict({&first, 1}, catalog_);
+    throw InputError(first.failure);
+  }
+  std::vector<double> start;
+  for (const Parameter& parameter : parameters_) {
+    const auto prior_of = [](const Parameter& each) { return each.key.place_of(each.prior); };
+    problem_.priors.push_back(
+        {prior_of(parameter) - (parameter.base ? prior_of(parameters_[*parameter.base]) : 0),
+         parameter.base});
+    start.push_back(parameter.key.place_of(options.from_scratch ? parameter.prior : parameter.value));
+  }
+  problem_.prior_weight = prior_weight;
+  problem_.residuals = [this](const auto& places, auto terms) { return residuals(places, terms); };
+  weigh_sources(problem_.terms, cases_, [](const Case&) { return false; });
+  tangent_ = minimise(problem_, std::move(start), options.rounds);
+}
+
+void StageFit::define_problem(const Stage& stage, std::span<const Case* const> sample) {
+  std::vector<std::optional<std::set<EntryName>>> read(sample.size());
+  for_each_index(sample.size(), [&](std::size_t i) { read[i] = entries_read(*sample[i], stage, catalog_); });
+  std::set<EntryName> used;
+  for (const auto& entries : read) {
+    if (entries) {
+      used.insert(entries->begin(), entries->end());
+    }
+  }
+  parameters_ = scope_ == FitOptions::Scope::site
+                    ? site_parameters(catalog_, std::vector<EntryName>{used.begin(), used.end()})
+                    : stated_parameters(catalog_, stage.sections);
+  std::map<EntryName, std::vector<std::size_t>> unknowns_of;
+  for (const EntryName& entry : used) {
+    unknowns_of[entry] = parameters_of(entry, parameters_, catalog_);
+  }
+  std::map<std::string, std::size_t> families;
+  for (std::size_t i = 0; i < sample.size(); ++i) {
+    if (!read[i]) {
+      continue;
+    }
+    std::set<std::size_t> unknowns;
+    for (const EntryName& entry : *read[i]) {
+      unknowns.insert(unknowns_of[entry].begin(), unknowns_of[entry].end());
+    }
+    const std::size_t family = families.emplace(stratum_name(sample[i]), families.size()).first->second;
+    problem_.terms.push_back({{unknowns.begin(), unknowns.end()}, 1, family});
+    cases_.push_back(sample[i]);
+  }
+}
+
+Catalog StageFit::catalog_at(const std::vector<double>& places) const {
+  Node profile;
+  for (std::size_t j = 0; j < places.size(); ++j) {
+    const FittedKey& key = parameters_[j].key;
+    profile = with_setting(profile, parameters_[j].entry, key.path, key.write(key.value_at(places[j])));
+  }
+  return catalog_.with_profile(profile);
+}
+
+std::vector<double> StageFit::residuals(const std::vector<double>& places,
+                                        std::span<const std::size_t> terms) const {
+  const Catalog catalog = catalog_at(places);
+  std::vector<double> found(terms.size());
+  for_each_index(terms.size(), [&](std::size_t i) {
+    const Case& each = *cases_[terms[i]];
+    try {
+      found[i] = std::log(simulate_case(each, catalog)[0] / *each.measured[0]);
+    } catch (const Error&) {
+      found[i] = std::numeric_limits<double>::quiet_NaN();
+    }
+  });
+  return found;
+}
+
+Node StageFit::add_to(Node profile) const {
+  const std::vector<std::size_t> rows = terms_moved(problem_, tangent_);
+  for (std::size_t j = 0; j < parameters_.size(); ++j) {
+    const FittedKey& key = parameters_[j].key;
+    if (scope_ == FitOptions::Scope::catalog || rows[j] > 0) {
+      profile =
+          with_setting(profile, parameters_[j].entry, key.path, key.write(key.value_at(tangent_.at[j])));
+    }
+  }
+  return profile;
+}
+
+Catalog StageFit::without(const std::function<bool(const Case&)>& left_out) const {
+  LeastSquares fold = problem_;
+  weigh_sources(fold.terms, cases_, left_out);
+  const std::vector<std::size_t> before = terms_moved(problem_, tangent_);
+  const std::vector<std::size_t> after = terms_moved(fold, tangent_);
+  for (std::size_t j = 0; j < parameters_.size(); ++j) {
+    if (before[j] > 0 && after[j] == 0 && fold.priors[j].base) {
+      fold.priors[j].centre = 0;
+    }
+  }
+  return catalog_at(linear_minimum(fold, tangent_));
+}
+
+void StageFit::report(const Record& record) const {
+  record.set("fitted_rows", cases_.size());
+  const std::vector<double> variances = variance_left(problem_, tangent_);
+  const std::vector<std::size_t> rows = terms_moved(problem_, tangent_);
+  const Record list = record.list("parameters");
+  for (std::size_t j = 0; j < parameters_.size(); ++j) {
+    const Parameter& parameter = parameters_[j];
+    if (scope_ == FitOptions::Scope::site && rows[j] == 0) {
+      continue;
+    }
+    const bool is_base =
+        std::ranges::any_of(parameters_, [j](const Parameter& other) { return other.base == j; });
+    const Record item = list.append();
+    item.set("section", parameter.entry.section);
+    item.set("entry", parameter.entry.name);
+    item.set("key", parameter.key.path);
+    item.set("prior", parameter.key.write(parameter.prior).text());
+    item.set("value", parameter.key.write(parameter.key.value_at(tangent_.at[j])).text());
+    item.set("rows", rows[j]);
+    item.set("evidence", evidence_for(tangent_.at[j], variances[j], rows[j], is_base));
+  }
+}
+
+} // namespace rackcast

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "sim/record.h"
+#include "validation/fit/least_squares.h"
+#include "validation/fit/parameter.h"
+#include "validation/fit/stage.h"
+
+namespace rackcast {
+
+struct FitOptions {
+  /// Whose parameters move: those that the catalog's data files state, or all of those that the rows use.
+  enum class Scope { catalog, site } scope = Scope::catalog;
+  /// Starts from the priors, and not from the last fit.
+  bool from_scratch = false;
+  /// In place of the stage's own.
+  std::optional<std::size_t> sample_size;
+  int rounds = 4;
+  /// A profile whose other settings the new one keeps.
+  Node earlier;
+};
+
+/// The parameters of one stage, fitted to the logarithm of predicted over measured with each source weighted
+/// alike. A weak prior ties each to its base's, or else to its written value.
+class StageFit {
+public:
+  /// `cases` are rows that the stage uses, and must outlive the fit. Throws InputError if none has a
+  /// prediction.
+  StageFit(const Stage& stage, std::span<const Case> cases, Catalog catalog, const FitOptions& options);
+  StageFit(const StageFit&) = delete;
+  StageFit& operator=(const StageFit&) = delete;
+
+  /// A copy of `profile` with the fitted values. For a site, only those that some row depends on.
+  [[nodiscard]] Node add_to(Node profile) const;
+  /// The catalog as it would have been fitted without the rows that `left_out` accepts, by refitting the
+  /// model linearised at the full fit. An entry left with no rows inherits from its base.
+  [[nodiscard]] Catalog without(const std::function<bool(const Case&)>& left_out) const;
+  /// Writes `fitted_rows` and `parameters`, each with its value and how well the data pin it down.
+  void report(const Record& record) const;
+
+private:
+  void define_problem(const Stage& stage, std::span<const Case* const> sample);
+  [[nodiscard]] Catalog catalog_at(const std::vector<double>& places) const;
+  [[nodiscard]] std::vector<double> residuals(const std::vector<double>& places,
+                                              std::span<const std::size_t> terms) const;
+
+  Catalog catalog_;
+  FitOptions::Scope scope_;
+  std::vector<Parameter> parameters_;
+  /// One for each term of the problem.
+  std::vector<const Case*> cases_;
+  LeastSquares problem_;
+  Tangent tangent_;
+};
+
+} // namespace rackcast

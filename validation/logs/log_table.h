@@ -1,0 +1,21 @@
+#pragma once
+
+#include "validation/logs/nccl_tests.h"
+#include "validation/site.h"
+
+namespace rackcast {
+
+/// An nccl-tests log as a table of collectives.
+struct LogTable {
+  /// Without the rows of size zero. No row is graded if any value in the log was wrong.
+  Table table;
+  /// Wrong values, and runs that did not finish. Each begins with the file and line.
+  std::vector<std::string> faults;
+};
+
+/// Works out each run's collective, GPU and ranks from its banner and figures, or else from `site`, which may
+/// be null. Throws InputError if they do not say.
+LogTable tabulate_log(std::span<const NcclTestsRun> runs, const std::string& file, const Site* site,
+                      const Catalog& catalog);
+
+} // namespace rackcast

@@ -1,0 +1,120 @@
+#include "validation/measurements.h"
+
+#include "sim/input/embedded_file.h"
+#include "sim/input/strings.h"
+#include "sim/input/text_file.h"
+#include "validation/logs/log_table.h"
+#include "validation/selection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace rackcast {
+
+std::span<const EmbeddedFile> shipped_measurements();
+
+namespace {
+
+constexpr int max_table_mb = 50;
+
+std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> files;
+  std::error_code failure;
+  for (const auto& entry : std::filesystem::directory_iterator{folder, failure}) {
+    if (std::error_code ignored;
+        entry.is_regular_file(ignored) && !entry.path().filename().string().starts_with('.')) {
+      files.push_back(entry.path());
+    }
+  }
+  if (failure) {
+    throw InputError(
+        fmt::format("{}: cannot list it ({}); check the path", folder.string(), failure.message()));
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+class MeasurementLoader {
+public:
+  MeasurementLoader(const Site* site, const Catalog& catalog) : site_(site), catalog_(catalog) {}
+
+  void add_path(const std::filesystem::path& path) {
+    if (std::error_code ignored; !std::filesystem::is_directory(path, ignored)) {
+      add_file(path, true);
+      return;
+    }
+    for (const std::filesystem::path& file : files_in(path)) {
+      const std::string extension = lower_case(file.extension().string());
+      const bool readable = extension == ".csv" || extension == ".tsv" || extension == ".log" ||
+                            extension == ".out" || extension == ".txt";
+      if (!readable || !add_file(file, false)) {
+        loaded.skipped_files.push_back(file.string());
+      }
+    }
+  }
+
+  Measurements loaded;
+
+private:
+  /// A file that was not `named` by the user may turn out to hold something else.
+  bool add_file(const std::filesystem::path& file, bool named) {
+    const std::string text = read_text_file(file, max_table_mb);
+    if (const std::vector<NcclTestsRun> runs = parse_nccl_tests(text); !runs.empty()) {
+      LogTable log = tabulate_log(runs, file.string(), site_, catalog_);
+      loaded.tables.push_back(std::move(log.table));
+      loaded.faults.insert(loaded.faults.end(), log.faults.begin(), log.faults.end());
+      return true;
+    }
+    if (!named && !lower_case(file.extension().string()).ends_with("sv")) {
+      return false;
+    }
+    Table table = parse_table(text, file.string());
+    if (!named && find_kind(table) == nullptr) {
+      return false;
+    }
+    kind_of(table);
+    loaded.tables.push_back(std::move(table));
+    return true;
+  }
+
+  const Site* site_;
+  const Catalog& catalog_;
+};
+
+} // namespace
+
+void Measurements::require_rows() const {
+  if (!cases.empty()) {
+    return;
+  }
+  if (!faults.empty()) {
+    throw InputError(faults.front());
+  }
+  throw InputError(tables.empty()
+                       ? "no table of measurements or nccl-tests log was found; name the files"
+                       : fmt::format("{}: the table has a header but no rows", tables.front().name));
+}
+
+Measurements load_measurements(const MeasurementInput& input, const Catalog& catalog) {
+  const std::optional<Site> site =
+      input.cluster.empty() ? std::nullopt : std::optional{Site{input.cluster, catalog}};
+  MeasurementLoader loader{site ? &*site : nullptr, catalog};
+  for (const std::string& file : input.files) {
+    loader.add_path(file);
+  }
+  Measurements measurements = std::move(loader.loaded);
+  if (input.files.empty()) {
+    for (const EmbeddedFile& file : shipped_measurements()) {
+      measurements.tables.push_back(parse_table(file.text, std::string{file.name}));
+    }
+  }
+  select_rows(measurements.tables, input.conditions);
+  measurements.cases = make_cases(measurements.tables, catalog);
+  if (site) {
+    site->apply(measurements.cases, catalog);
+  }
+  return measurements;
+}
+
+} // namespace rackcast

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "validation/case.h"
+
+namespace rackcast {
+
+/// Where measurements come from, as a command names it.
+struct MeasurementInput {
+  /// Tables, nccl-tests logs, and folders of them. With none, the measurements that ship with the program.
+  std::vector<std::string> files;
+  /// See select_rows().
+  std::vector<std::string> conditions;
+  /// See Site. Empty if the rows describe their own hardware.
+  std::string cluster;
+};
+
+struct Measurements {
+  std::vector<Table> tables;
+  std::vector<Case> cases;
+  /// Runs in logs that gave wrong values or did not finish.
+  std::vector<std::string> faults;
+  /// Files in folders that hold no measurements to simulate.
+  std::vector<std::string> skipped_files;
+
+  /// Throws InputError if there are no rows.
+  void require_rows() const;
+};
+
+Measurements load_measurements(const MeasurementInput& input, const Catalog& catalog);
+
+} // namespace rackcast

@@ -1,0 +1,196 @@
+#include "validation/scores.h"
+
+#include "sim/input/strings.h"
+#include "validation/grouping.h"
+#include "validation/statistics.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace rackcast {
+namespace {
+
+/// One measured value with its prediction.
+struct Comparison {
+  const Case* of;
+  std::size_t output;
+
+  [[nodiscard]] double error() const { return of->ratio(output) - 1; }
+  [[nodiscard]] std::string_view column() const { return of->scenario->outputs[output].column; }
+};
+using Comparisons = std::vector<Comparison>;
+
+Comparisons comparisons_in(std::span<const Case> cases) {
+  Comparisons all;
+  for (const Case& each : cases) {
+    for (std::size_t output = 0; output < each.predicted.size(); ++output) {
+      if (each.is_scored(output)) {
+        all.push_back({&each, output});
+      }
+    }
+  }
+  return all;
+}
+
+void write_errors(const Record& record, const Comparisons& comparisons) {
+  std::vector<double> errors;
+  std::vector<double> sizes;
+  for (const Comparison& each : comparisons) {
+    errors.push_back(each.error());
+    sizes.push_back(std::abs(each.error()));
+  }
+  record.set("rows", comparisons.size());
+  record.set("mean_error", mean_of(sizes));
+  record.set("median_error", quantile_of(sizes, 0.5));
+  record.set("p90_error", quantile_of(sizes, 0.9));
+  record.set("bias", mean_of(errors));
+}
+
+std::string_view group_name(const Case& each, std::string_view column) {
+  if (same_name(column, "source")) {
+    return each.source;
+  }
+  return same_name(column, "size") ? each.kind->size_of(each.row) : each.row.text(column);
+}
+
+void write_breakdown(const Record& by, const Comparisons& comparisons, std::string_view column) {
+  auto groups =
+      group_by(comparisons, [column](const Comparison& each) { return group_name(*each.of, column); });
+  if (groups.size() == 1 && groups[0].name.empty()) {
+    return;
+  }
+  const auto& sizes = comparisons[0].of->kind->sizes.names;
+  // Sizes go from small to large, numbers by value, and other names by the alphabet.
+  std::ranges::sort(groups, {}, [&sizes](const Group<Comparison>& group) {
+    return std::tuple{std::ranges::find(sizes, group.name), to_index(group.name), group.name};
+  });
+  const Record list = by.list(column);
+  for (const auto& [name, members] : groups) {
+    const Record record = list.append();
+    record.set("name", name);
+    write_errors(record, members);
+  }
+}
+
+void write_worst(const Record& list, Comparisons comparisons) {
+  constexpr std::size_t rows_shown = 5;
+  std::ranges::stable_sort(comparisons, std::greater{},
+                           [](const Comparison& each) { return std::abs(each.error()); });
+  for (const Comparison& each : std::span{comparisons}.first(std::min(rows_shown, comparisons.size()))) {
+    const Row& row = each.of->row;
+    std::string what;
+    for (const std::string_view column : each.of->kind->columns) {
+      what += fmt::format("{}{}={}", what.empty() ? "" : " ", column, row.text(column));
+    }
+    const Record record = list.append();
+    record.set("file", row.position().source->name);
+    record.set("line", row.position().line);
+    record.set("row", what);
+    record.set("measured", *each.of->measured[each.output]);
+    record.set("predicted", each.of->predicted[each.output]);
+    record.set("error", each.error());
+  }
+}
+
+void write_grade(const Record& record, const Comparisons& comparisons, std::span<const std::string> columns) {
+  write_errors(record, comparisons);
+  const Record by = record.child("by");
+  for (const std::string& column : columns) {
+    if (!by.has(column)) {
+      write_breakdown(by, comparisons, column);
+    }
+  }
+  write_worst(record.list("worst"), comparisons);
+}
+
+/// Rows with the same workload on the same machine differ only in their layout.
+std::string workload_name(const Comparison& each) {
+  std::string name = each.of->source;
+  for (const std::string_view column :
+       {"model", "layers", "hidden", "gpu", "gpus", "seq_len", "global_batch", "precision"}) {
+    name += fmt::format(",{}", each.of->row.text(column));
+  }
+  return name;
+}
+
+/// For each source, how well the predictions put the layouts of one workload in order.
+void write_layout_ranking(const Record& list, const Comparisons& comparisons) {
+  constexpr std::size_t fewest_layouts = 4;
+  for (const auto& [source, rows] :
+       group_by(comparisons, [](const Comparison& each) { return each.of->source; })) {
+    std::vector<double> correlations;
+    std::size_t layouts = 0;
+    for (const auto& [workload, members] : group_by(rows, workload_name)) {
+      std::vector<double> measured;
+      std::vector<double> predicted;
+      for (const Comparison& each : members) {
+        measured.push_back(*each.of->measured[each.output]);
+        predicted.push_back(each.of->predicted[each.output]);
+      }
+      if (const auto found = rank_correlation(measured, predicted);
+          found && members.size() >= fewest_layouts) {
+        correlations.push_back(*found);
+        layouts += members.size();
+      }
+    }
+    if (!correlations.empty()) {
+      const Record record = list.append();
+      record.set("source", source);
+      record.set("workloads", correlations.size());
+      record.set("layouts", layouts);
+      record.set("rank_correlation", mean_of(correlations));
+    }
+  }
+}
+
+} // namespace
+
+void write_scores(const Record& report, std::span<const Case> cases,
+                  std::span<const std::string> by_columns) {
+  std::vector<std::string> columns{"source", "gpu", "size", "ungraded_because"};
+  columns.insert(columns.end(), by_columns.begin(), by_columns.end());
+  const auto table_and_column = [](const Comparison& each) {
+    return fmt::format("{} {}", each.of->kind->name, each.column());
+  };
+  const auto grade = [](const Comparison& each) { return each.of->graded ? "graded" : "ungraded"; };
+  const Record scores = report.list("scores");
+  for (const auto& [name, comparisons] : group_by(comparisons_in(cases), table_and_column)) {
+    const Comparison& first = comparisons[0];
+    const Record score = scores.append();
+    score.set("table", first.of->kind->name);
+    score.set("column", first.column());
+    for (const auto& [grade_name, members] : group_by(comparisons, grade)) {
+      write_grade(score.child(grade_name), members, columns);
+    }
+    if (first.of->kind->name == "training" && first.column() == "step_time_s") {
+      write_layout_ranking(score.list("layout_ranking"), comparisons);
+    }
+  }
+}
+
+void write_coverage(const Record& report, std::span<const Case> cases) {
+  report.set("rows", cases.size());
+  report.set("predicted_rows", std::ranges::count(cases, std::string{}, &Case::failure));
+  const Record unpredicted = report.list("unpredicted");
+  std::vector<std::string> assumed;
+  for (const Case& each : cases) {
+    if (each.failure.empty()) {
+      assumed.insert(assumed.end(), each.scenario->assumptions.begin(), each.scenario->assumptions.end());
+    } else {
+      const Record record = unpredicted.append();
+      record.set("table", each.kind->name);
+      record.set("graded", each.graded);
+      record.set("reason", each.failure);
+    }
+  }
+  const Record assumptions = report.list("assumptions");
+  for (const auto& [text, rows] : group_by(assumed, std::identity{})) {
+    const Record record = assumptions.append();
+    record.set("text", text);
+    record.set("rows", rows.size());
+  }
+}
+
+} // namespace rackcast

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "sim/record.h"
+#include "validation/case.h"
+
+namespace rackcast {
+
+/// Writes `scores`: the errors for each kind of table and measured column, graded and ungraded rows apart, in
+/// all and by source, GPU, size and each of `by_columns`. Errors are fractions of the measured value.
+void write_scores(const Record& report, std::span<const Case> cases, std::span<const std::string> by_columns);
+
+/// Writes the counts of `rows` and `predicted_rows`, the `unpredicted` with their reasons, and the
+/// `assumptions` made for empty cells.
+void write_coverage(const Record& report, std::span<const Case> cases);
+
+} // namespace rackcast

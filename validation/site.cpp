@@ -1,0 +1,52 @@
+#include "validation/site.h"
+
+#include "models/catalog/cluster_spec.h"
+#include "sim/format.h"
+#include "sim/input/strings.h"
+#include "sim/input/yaml.h"
+
+#include <fmt/core.h>
+
+namespace rackcast {
+namespace {
+
+Node cluster_named(const std::string& reference, const Catalog& catalog) {
+  if (std::error_code absent; !std::filesystem::exists(reference, absent)) {
+    if (!catalog.lookup(NodeSpec::section, reference)) {
+      throw InputError(fmt::format("--cluster: '{}' is neither a file nor a node in the catalog; {}",
+                                   printable(reference),
+                                   suggest(reference, catalog.names(NodeSpec::section))));
+    }
+    return Node{}.with("node", Node::scalar(reference));
+  }
+  const Node document = load_yaml(reference);
+  const Node* cluster = document.find("cluster");
+  return cluster == nullptr ? document : cluster->is_scalar() ? load_yaml(cluster->file()) : *cluster;
+}
+
+} // namespace
+
+Site::Site(const std::string& reference, const Catalog& catalog)
+    : cluster_(cluster_named(reference, catalog)) {
+  const ClusterSpec spec = read_cluster(cluster_, catalog);
+  gpu = spec.node.gpu.name;
+  gpus_per_node = spec.node.gpus;
+  nodes = spec.nodes;
+}
+
+void Site::apply(std::span<Case> cases, const Catalog& catalog) const {
+  for (Case& each : cases) {
+    if (const auto stated = catalog.lookup(GpuSpec::section, each.row.text("gpu"));
+        stated && *stated != gpu) {
+      each.failure = each.row.position("gpu").describe(fmt::format(
+          "measured on {}, but --cluster has {}; leave one of them out", *stated, printable(gpu)));
+      each.scenario.reset();
+    }
+    if (each.scenario) {
+      const Node* used = each.scenario->document.find("cluster.nodes");
+      each.scenario->set("cluster", cluster_.with("nodes", used != nullptr ? *used : Node::scalar("1")));
+    }
+  }
+}
+
+} // namespace rackcast

@@ -1,0 +1,76 @@
+#include "validation/table_kind.h"
+
+#include "sim/format.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace rackcast {
+namespace {
+
+std::vector<std::string> missing_columns(const TableKind& kind, const Table& table) {
+  std::vector<std::string> missing;
+  for (const std::string_view column : kind.columns) {
+    if (!table.has_column(column)) {
+      missing.push_back(fmt::format("'{}'", column));
+    }
+  }
+  return missing;
+}
+
+} // namespace
+
+std::string_view TableKind::size_of(const Row& row) const {
+  if (!row.has(sizes.column)) {
+    return {};
+  }
+  return sizes
+      .names[std::ranges::upper_bound(sizes.limits, row.get<double>(sizes.column)) - sizes.limits.begin()];
+}
+
+std::span<const TableKind> table_kinds() {
+  constexpr TableKind::Sizes by_time{"time_us", {100, 1000}, {"under 100 us", "0.1 to 1 ms", "1 ms and up"}};
+  constexpr TableKind::Sizes by_bytes{
+      "bytes", {0x1p20, 0x1p26}, {"under 1 MiB", "1 to 64 MiB", "64 MiB and up"}};
+  constexpr TableKind::Sizes by_gpus{"gpus", {9, 257}, {"up to 8 GPUs", "9 to 256 GPUs", "over 256 GPUs"}};
+  static const std::vector<TableKind> kinds{
+      {"gemm", {"gpu", "m", "n", "k"}, gemm_row, by_time},
+      {"attention", {"gpu", "heads", "seq_q", "seq_kv", "head_dim"}, attention_row, by_time},
+      {"memory", {"gpu", "kernel", "bytes_moved"}, memory_row, by_time},
+      {"collectives", {"gpu", "op", "ranks", "bytes"}, collective_row, by_bytes},
+      {"training", {"gpu", "gpus", "layers", "hidden", "seq_len", "global_batch"}, training_row, by_gpus},
+      {"ddp_scaling", {"gpu", "gpus", "model", "micro_batch", "grad_accum"}, ddp_scaling_row, by_gpus}};
+  return kinds;
+}
+
+const TableKind* find_kind(const Table& table) {
+  const auto found = std::ranges::find_if(
+      table_kinds(), [&table](const TableKind& kind) { return missing_columns(kind, table).empty(); });
+  return found == table_kinds().end() ? nullptr : &*found;
+}
+
+const TableKind& kind_of(const Table& table) {
+  if (const TableKind* kind = find_kind(table)) {
+    return *kind;
+  }
+  if (table.has_column("input_tokens") && table.has_column("output_tokens")) {
+    throw InputError(
+        fmt::format("{}: this is a table of serving runs, which Rackcast cannot simulate yet", table.name));
+  }
+  const auto columns_found = [&table](const TableKind& kind) {
+    return kind.columns.size() - missing_columns(kind, table).size();
+  };
+  const TableKind& nearest = *std::ranges::max_element(table_kinds(), {}, columns_found);
+  if (columns_found(nearest) < 2) {
+    throw InputError(
+        fmt::format("{}: this is neither an nccl-tests log nor a table of gemm, attention, memory, "
+                    "collectives or training measurements; docs/validation.md lists their columns",
+                    table.name));
+  }
+  throw InputError(
+      fmt::format("{}: this looks like a {} table, but it has no column {}; check the header row", table.name,
+                  nearest.name, join_words(missing_columns(nearest, table))));
+}
+
+} // namespace rackcast
