@@ -1,1 +1,1 @@
-rackcast_folder(collective USES gpu network)
+rackcast_folder(collective USES gpu network SUBFOLDERS algorithms)

@@ -25,6 +25,27 @@ constexpr auto names_of(CollectiveOp /*tag*/) {
                     "broadcast",  "reduce",     "send_recv",      "send"};
 }
 
+/// Whether it is made of plain sends and receives, with no algorithm to choose.
+constexpr bool point_to_point(CollectiveOp op) {
+  return op == CollectiveOp::all_to_all || op == CollectiveOp::send_recv || op == CollectiveOp::send;
+}
+
+/// nccl-tests' bus bandwidth over size / time: the bytes that each rank of a ring sends for each byte of the
+/// call.
+constexpr double bus_factor(CollectiveOp op, int ranks) {
+  const double others = (ranks - 1.0) / ranks;
+  switch (op) {
+  case CollectiveOp::all_reduce:
+    return 2 * others;
+  case CollectiveOp::all_gather:
+  case CollectiveOp::reduce_scatter:
+  case CollectiveOp::all_to_all:
+    return others;
+  default:
+    return 1;
+  }
+}
+
 struct CollectiveCall {
   CollectiveOp op = CollectiveOp::all_reduce;
   /// As in nccl-tests: the larger buffer of one rank.

@@ -1,11 +1,21 @@
 #pragma once
 
+#include "models/collective/call.h"
 #include "models/gpu/load.h"
 #include "models/topology/path.h"
 
 #include <memory>
+#include <string_view>
 
 namespace rackcast {
+
+struct Group;
+struct Schedule;
+
+enum class Protocol { ll, ll128, simple };
+constexpr auto names_of(Protocol /*tag*/) {
+  return std::array{"LL", "LL128", "Simple"};
+}
 
 /// One transfer of a collective: a channel's whole ring or tree, or several channels that take the same
 /// links.
@@ -14,6 +24,19 @@ struct Lane {
   std::shared_ptr<const Path> path;
   double bytes = 0;
   Rate cap = Rate::unlimited();
+};
+
+/// What a back end that moves a call chunk by chunk needs, beside channels_of().
+struct Chunking {
+  /// The most payload in one message.
+  Bytes chunk;
+  /// Payload over the bytes sent, the rest being the protocol's flags.
+  double payload_share = 1;
+  /// What software adds to each message's time on the wire.
+  Time local_hop;
+  Time fabric_hop;
+  /// How long the data takes to flow at the lanes' caps; zero without them.
+  Time least_drain;
 };
 
 /// How one call runs on one communicator. On a fluid back end its time follows from the fields here alone:
@@ -28,6 +51,17 @@ struct CollectivePlan {
   Load load;
   /// Payload that reaches its receivers, over all ranks.
   double delivered_bytes = 0;
+
+  /// "direct" for sends and receives.
+  std::string_view algorithm;
+  Protocol protocol = Protocol::simple;
+  int channels = 0;
+
+  CollectiveCall call;
+  std::shared_ptr<const Group> group;
+  /// Channels take them in turn. Null for sends and receives.
+  std::shared_ptr<const std::vector<Schedule>> schedules;
+  Chunking chunking;
 };
 
 } // namespace rackcast

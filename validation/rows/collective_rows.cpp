@@ -1,9 +1,75 @@
-#include "validation/rows/rows.h"
+#include "sim/input/strings.h"
+#include "validation/rows/cluster_columns.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
 
 namespace rackcast {
+namespace {
 
-RowScenario collective_row(const Row& row, const Catalog& /*catalog*/) {
-  row.fail("collective rows cannot be predicted yet");
+/// One of NCCL's environment variables, and the key that stands for it.
+struct NcclVariable {
+  std::string_view name;
+  std::string_view key;
+  enum class Form { plain, on, off, algorithm } form = Form::plain;
+};
+
+constexpr std::array nccl_variables{
+    NcclVariable{"NCCL_ALGO", "algorithm", NcclVariable::Form::algorithm},
+    NcclVariable{"NCCL_PROTO", "protocol"},
+    NcclVariable{"NCCL_MAX_NCHANNELS", "channels"},
+    NcclVariable{"NCCL_MAX_CTAS", "channels"},
+    NcclVariable{"NCCL_IB_QPS_PER_CONNECTION", "queue_pairs"},
+    NcclVariable{"NCCL_NVLS_ENABLE", "nvls", NcclVariable::Form::on},
+    NcclVariable{"NCCL_COLLNET_ENABLE", "sharp", NcclVariable::Form::on},
+    NcclVariable{"NCCL_PXN_DISABLE", "pxn", NcclVariable::Form::off},
+};
+
+std::string_view setting_for(const NcclVariable& variable, std::string_view value) {
+  switch (variable.form) {
+  case NcclVariable::Form::on:
+    return value == "0" ? "false" : "true";
+  case NcclVariable::Form::off:
+    return value == "0" ? "true" : "false";
+  case NcclVariable::Form::algorithm:
+    return same_name(value, "nvlstree")               ? "nvls_tree"
+           : lower_case(value).starts_with("collnet") ? "sharp"
+                                                      : value;
+  default:
+    return value;
+  }
+}
+
+/// `env` is like "NCCL_ALGO=Ring;NCCL_PROTO=Simple". A list or an exclusion leaves the choice to the model.
+void set_environment(RowScenario& scenario, std::string_view env) {
+  for (const std::string_view assignment : split(env, ';')) {
+    const std::vector<std::string_view> sides = split(assignment, '=');
+    const auto* variable = sides.size() == 2
+                               ? std::ranges::find(nccl_variables, trim(sides[0]), &NcclVariable::name)
+                               : nccl_variables.end();
+    if (variable != nccl_variables.end() && sides[1].find_first_of(",^:") == std::string_view::npos &&
+        !trim(sides[1]).empty()) {
+      scenario.set(fmt::format("jobs.0.collective.nccl.{}", variable->key),
+                   setting_for(*variable, trim(sides[1])));
+    }
+  }
+}
+
+} // namespace
+
+RowScenario collective_row(const Row& row, const Catalog& catalog) {
+  RowScenario scenario{row};
+  scenario.outputs = {{"time_us", "jobs.0.time_s", 1e6}};
+  scenario.copy("jobs.0.collective.op", row, "op");
+  scenario.copy("jobs.0.collective.size", row, "bytes", "B");
+  scenario.copy_or("jobs.0.collective.ranks", row, "ranks", {});
+  if (row.text("run").find("oneway") != std::string_view::npos) {
+    scenario.set("jobs.0.collective.op", "send");
+  }
+  set_cluster(scenario, row, catalog, row.get_or("nodes", 1, {1, 1 << 20}), "jobs.0.collective");
+  set_environment(scenario, row.text("env"));
+  return scenario;
 }
 
 } // namespace rackcast

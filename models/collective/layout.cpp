@@ -1,0 +1,111 @@
+#include "models/collective/layout.h"
+
+#include "models/collective/mesh_rings.h"
+#include "models/collective/settings.h"
+#include "models/topology/topology.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+namespace rackcast {
+namespace {
+
+/// Doubled, they make the most channels that NCCL has.
+constexpr std::size_t max_rails = 32;
+
+/// `places` are the ranks' GPUs as if they were in the first domain, like which every other is built.
+std::vector<int> find_heads(const Topology& topology, const std::vector<int>& ranks,
+                            const std::vector<GpuId>& places) {
+  std::vector<int> heads;
+  for (std::size_t i = 0; i < ranks.size(); ++i) {
+    if (i == 0 || topology.nearest_nic(places[i]) != topology.nearest_nic(places[i - 1])) {
+      heads.insert(heads.end(), nics_beside(topology, places[i]), ranks[i]);
+    }
+  }
+  heads.resize(std::min(heads.size(), max_rails));
+  return heads;
+}
+
+std::vector<std::vector<int>> find_mesh_rings(const Topology& topology, const std::vector<int>& ranks,
+                                              const std::vector<GpuId>& places) {
+  const double one_link = topology.gpu().nvlink_bandwidth.bytes_per_s() /
+                          std::max(topology.gpu().nvlinks, 1) *
+                          (topology.overheads() ? topology.cluster().node.nvlink_efficiency : 1);
+  LinkCounts links;
+  for (const GpuId from : places) {
+    std::vector<int>& row = links.emplace_back();
+    for (const GpuId to : places) {
+      row.push_back(from == to ? 0
+                               : static_cast<int>(
+                                     std::lround(topology.nvlink_rate(from, to).bytes_per_s() / one_link)));
+    }
+  }
+  std::vector<std::vector<int>> rings = disjoint_rings(links);
+  for (std::vector<int>& ring : rings) {
+    std::ranges::transform(ring, ring.begin(), [&ranks](int position) { return ranks[position]; });
+  }
+  return rings;
+}
+
+void furnish(Domain& domain, const Topology& topology, const LayoutKey& key, bool spans_fabric) {
+  std::ranges::sort(domain.ranks, {}, [&key](int rank) { return key[rank].second; });
+  std::vector<GpuId> places(domain.ranks.size());
+  std::ranges::transform(domain.ranks, places.begin(), [&key](int rank) { return key[rank].second; });
+  domain.heads =
+      spans_fabric ? find_heads(topology, domain.ranks, places) : std::vector{domain.ranks.front()};
+  if (topology.interior() == Interior::mesh && places.size() > 2) {
+    domain.mesh_rings = find_mesh_rings(topology, domain.ranks, places);
+  }
+}
+
+} // namespace
+
+std::vector<int> Domain::ring_from(int first, int rail) const {
+  std::vector<int> ring = mesh_rings.empty() ? ranks : mesh_rings[rail % mesh_rings.size()];
+  std::ranges::rotate(ring, std::ranges::find(ring, first));
+  return ring;
+}
+
+int nics_beside(const Topology& topology, GpuId gpu) {
+  const NicId first = topology.nearest_nic(gpu);
+  int count = 1;
+  while (first + count < topology.nic_count() && topology.nearest_gpu(first + count) == gpu) {
+    ++count;
+  }
+  return count;
+}
+
+LayoutKey layout_key(const Topology& topology, std::span<const GpuId> gpus) {
+  std::map<int, int> ordinals;
+  LayoutKey key;
+  key.reserve(gpus.size());
+  for (const GpuId gpu : gpus) {
+    const int ordinal = ordinals.try_emplace(topology.domain_of(gpu), ordinals.size()).first->second;
+    key.emplace_back(ordinal, gpu % topology.gpus_per_domain());
+  }
+  return key;
+}
+
+Layout make_layout(const Topology& topology, const LayoutKey& key, const NcclSettings& settings) {
+  Layout layout{.ranks = static_cast<int>(key.size())};
+  for (int rank = 0; rank < layout.ranks; ++rank) {
+    layout.domains.resize(std::max<std::size_t>(layout.domains.size(), key[rank].first + 1));
+    layout.domains[key[rank].first].ranks.push_back(rank);
+  }
+  for (Domain& domain : layout.domains) {
+    furnish(domain, topology, key, layout.spans_fabric());
+    const std::size_t rails = layout.spans_fabric() ? domain.heads.size() : domain.mesh_rings.size();
+    layout.rails = std::max(layout.rails, static_cast<int>(std::min(rails, max_rails)));
+  }
+  const bool switched = topology.interior() == Interior::nvswitch;
+  layout.pxn = settings.pxn && (switched || topology.interior() == Interior::mesh) &&
+               topology.gpus_per_domain() == topology.gpus_per_node();
+  layout.nvswitch_reduces = switched && topology.gpu().compute_capability >= 9;
+  layout.fabric_reduces = topology.fabric_kind() == FabricKind::infiniband;
+  layout.nvls_enabled = settings.nvls;
+  layout.sharp_enabled = settings.sharp;
+  return layout;
+}
+
+} // namespace rackcast

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "models/topology/path.h"
+
+#include <span>
+
+namespace rackcast {
+
+class Topology;
+struct NcclSettings;
+
+/// The ranks of a communicator that reach each other without the fabric.
+struct Domain {
+  /// In the order of their GPUs.
+  std::vector<int> ranks;
+  /// For each NIC that they use, a rank beside it.
+  std::vector<int> heads;
+  /// On an NVLink mesh, the rings that its links can carry at once.
+  std::vector<std::vector<int>> mesh_rings;
+
+  [[nodiscard]] int head(int rail) const { return heads[rail % heads.size()]; }
+  /// Every rank, in the order that `rail`'s ring passes them.
+  [[nodiscard]] std::vector<int> ring_from(int first, int rail) const;
+};
+
+/// All that an algorithm knows of a communicator. It names ranks and no GPUs, so that communicators which are
+/// alike share one.
+struct Layout {
+  int ranks = 0;
+  /// In the order of their first ranks.
+  std::vector<Domain> domains;
+  /// Rings that take different links: one for each NIC, or inside one domain those of its mesh.
+  int rails = 1;
+  bool pxn = false;
+  bool nvswitch_reduces = false;
+  bool fabric_reduces = false;
+  bool nvls_enabled = false;
+  bool sharp_enabled = false;
+
+  [[nodiscard]] bool spans_fabric() const { return domains.size() > 1; }
+  [[nodiscard]] bool one_rank_per_domain() const { return std::ssize(domains) == ranks; }
+};
+
+/// Equal for communicators that have the same layout: each rank's domain, counted in order of appearance, and
+/// its place in that domain.
+using LayoutKey = std::vector<std::pair<int, int>>;
+LayoutKey layout_key(const Topology& topology, std::span<const GpuId> gpus);
+
+Layout make_layout(const Topology& topology, const LayoutKey& key, const NcclSettings& settings);
+
+/// The NICs that `gpu` sends through are this many, from its nearest on.
+int nics_beside(const Topology& topology, GpuId gpu);
+
+} // namespace rackcast

@@ -1,0 +1,50 @@
+#include "models/collective/port_loads.h"
+
+#include "models/collective/group.h"
+#include "sim/hash.h"
+
+#include <algorithm>
+
+namespace rackcast {
+
+void PortLoads::add(const Connection& connection, double weight) {
+  if (!crosses_fabric(connection)) {
+    add_local(connection.from, connection.to, weight);
+    return;
+  }
+  const double seconds = weight / topology_->nic_rate().bytes_per_s();
+  charge(Port::nic, connection.from_nic, anywhere, seconds);
+  charge(Port::nic, anywhere, connection.to_nic, seconds);
+  if (connection.from >= 0 && topology_->nearest_nic(connection.from) != connection.from_nic) {
+    add_local(connection.from, topology_->nearest_gpu(connection.from_nic), weight);
+  }
+}
+
+void PortLoads::add_local(GpuId from, GpuId to, double weight) {
+  if (from == to) {
+    return;
+  }
+  const bool switched = topology_->interior() == Interior::nvswitch;
+  const double nvlink =
+      (switched ? topology_->nvlink_rate(0, 1) : topology_->nvlink_rate(from, to)).bytes_per_s();
+  if (nvlink > 0 && !switched) {
+    charge(Port::nvlink, from, to, weight / nvlink);
+    return;
+  }
+  const NodeSpec& node = topology_->cluster().node;
+  const double pcie = node.pcie_rate().bytes_per_s() * (topology_->overheads() ? node.pcie_efficiency : 1);
+  const Port port = switched ? Port::nvlink : Port::pcie;
+  const double seconds = weight / (switched ? nvlink : pcie);
+  charge(port, from, anywhere, seconds);
+  charge(port, anywhere, to, seconds);
+}
+
+void PortLoads::charge(Port port, int from, int to, double seconds) {
+  if (from < 0 && to < 0) {
+    return; // A switch's own ports are those of its neighbours.
+  }
+  double& most = port == Port::nic ? busiest_.nic : busiest_.local;
+  most = std::max(most, seconds_[hash_of(port, from, to)] += seconds);
+}
+
+} // namespace rackcast

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "models/topology/topology.h"
+
+#include <unordered_map>
+
+namespace rackcast {
+
+/// How long the busiest port takes over each byte.
+struct PortSeconds {
+  /// Of NVLink or PCIe.
+  double local = 0;
+  double nic = 0;
+};
+
+/// Adds up traffic on the ports of healthy GPUs and NICs. That is all that NCCL sees of a cluster when it
+/// chooses: nothing of faults, or of the switches beyond.
+class PortLoads {
+public:
+  explicit PortLoads(const Topology& topology) : topology_(&topology) {}
+
+  /// `connection` comes from a Group.
+  void add(const Connection& connection, double weight);
+  [[nodiscard]] PortSeconds busiest() const { return busiest_; }
+
+private:
+  enum class Port { nvlink, pcie, nic };
+  static constexpr int anywhere = -1;
+
+  void add_local(GpuId from, GpuId to, double weight);
+  void charge(Port port, int from, int to, double seconds);
+
+  const Topology* topology_;
+  std::unordered_map<std::uint64_t, double> seconds_;
+  PortSeconds busiest_;
+};
+
+} // namespace rackcast

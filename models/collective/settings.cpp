@@ -1,0 +1,44 @@
+#include "models/collective/settings.h"
+
+#include "models/collective/algorithm.h"
+
+namespace rackcast {
+namespace {
+
+std::vector<std::string> algorithm_choices() {
+  std::vector<std::string> names{"auto"};
+  for (const Algorithm& algorithm : algorithms()) {
+    names.emplace_back(algorithm.name);
+  }
+  return names;
+}
+
+} // namespace
+
+void declare_algorithm(Keys& keys, const Algorithm*& algorithm) {
+  static const std::string form = describe_choices(algorithm_choices());
+  keys.custom("algorithm", form, "The algorithm for the collectives that have it (NCCL_ALGO).",
+              [&algorithm](const Node& node) {
+                const std::size_t choice = read_choice(node, algorithm_choices());
+                algorithm = choice == 0 ? nullptr : &algorithms()[choice - 1];
+              })
+      .otherwise("auto");
+}
+
+void NcclSettings::declare(Keys& keys) {
+  declare_algorithm(keys, algorithm);
+  keys.add("protocol", protocol, "The protocol for the algorithms that have it (NCCL_PROTO).")
+      .otherwise("auto");
+  keys.add("channels", channels, "The channels, one SM each, of a large collective (NCCL_MAX_NCHANNELS).")
+      .range(1, 64)
+      .otherwise("by the GPU and its NICs");
+  keys.add("queue_pairs", queue_pairs, "Queue pairs for each connection (NCCL_IB_QPS_PER_CONNECTION).")
+      .range(1, 128);
+  keys.add("pxn", pxn, "Whether a GPU may send through its neighbour's NIC, to stay on a rail.");
+  keys.add("nvls", nvls, "Whether the automatic choice may reduce in the NVSwitches (NCCL_NVLS_ENABLE).");
+  keys.add("sharp", sharp, "Whether it may reduce in the InfiniBand switches (NCCL_COLLNET_ENABLE).");
+  keys.add("transport", transport, "The catalog's interconnect for the network plug-in, such as efa.")
+      .otherwise("the fabric's kind");
+}
+
+} // namespace rackcast

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "models/collective/plan.h"
+#include "sim/input/keys.h"
+
+namespace rackcast {
+
+struct Algorithm;
+
+/// A job's `nccl` key: what users set through NCCL's environment variables.
+struct NcclSettings {
+  /// Null leaves the choice to NCCL.
+  const Algorithm* algorithm = nullptr;
+  std::optional<Protocol> protocol;
+  std::optional<int> channels;
+  int queue_pairs = 1;
+  bool pxn = true;
+  bool nvls = true;
+  bool sharp = false;
+  std::optional<std::string> transport;
+
+  void declare(Keys& keys);
+};
+
+/// The `algorithm` key, which a collective job also has outside `nccl`.
+void declare_algorithm(Keys& keys, const Algorithm*& algorithm);
+
+} // namespace rackcast
