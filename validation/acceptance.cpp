@@ -15,12 +15,8 @@ namespace {
 
 constexpr std::array<std::string_view, 4> unit_columns{"host", "device", "peer_host", "rail"};
 
-std::string unit_name(const Case* each) {
-  const Row& row = each->row;
-  std::string name{row.text("host")};
-  name += row.has("device") && !row.has("rail") ? fmt::format(" GPU {}", row.text("device")) : "";
-  name += row.has("peer_host") ? fmt::format(" with {}", row.text("peer_host")) : "";
-  return name + (row.has("rail") ? fmt::format(", rail {}", row.text("rail")) : "");
+std::string unit_of(const Case* each) {
+  return unit_name(each->row);
 }
 
 /// The model is judged on broad groups, over which its own errors even out.
@@ -42,7 +38,7 @@ std::map<const Case*, double> times_against_siblings(const std::vector<const Cas
   std::map<const Case*, double> ratios;
   for (const auto& work :
        group_by(cases, [](const Case* each) { return to_yaml(each->scenario->document); })) {
-    const auto units = group_by(work.items, unit_name);
+    const auto units = group_by(work.items, unit_of);
     std::vector<double> times;
     for (const auto& unit : units) {
       std::vector<double> repeats(unit.items.size());
@@ -89,38 +85,72 @@ Record add_failure(const Record& failures, std::string_view message) {
   return failure;
 }
 
+struct Verdict {
+  /// Any of the unit's rows.
+  const Row* row;
+  Slowness siblings;
+  Slowness model;
+  bool is_slow;
+};
+
+/// Whether a host was paired with several others on a rail, and was slow with them all.
+bool slows_every_peer(std::string_view host, std::string_view rail, std::span<const Verdict> verdicts) {
+  const auto pairs = pointers_to(verdicts, [&](const Verdict& verdict) {
+    const Row& row = *verdict.row;
+    return row.has("peer_host") && row.text("rail") == rail && (row.text("host") == host || row.text("peer_host") == host);
+  });
+  return pairs.size() > 1 && std::ranges::all_of(pairs, &Verdict::is_slow);
+}
+
+/// The end of a slow pair that is at fault, if the other pairs tell.
+std::optional<std::string_view> end_to_blame(const Row& row, std::span<const Verdict> verdicts) {
+  const auto always_slow = [&](std::string_view end) { return slows_every_peer(row.text(end), row.text("rail"), verdicts); };
+  if (!row.has("peer_host") || always_slow("host") == always_slow("peer_host")) {
+    return std::nullopt;
+  }
+  return row.text(always_slow("host") ? "host" : "peer_host");
+}
+
+void report_slow_unit(const Record& failures, const Verdict& verdict, std::optional<std::string_view> blamed, double tolerance) {
+  std::vector<std::string> findings;
+  for (const auto& [slowness, reference] : {std::pair{verdict.siblings, "its siblings"}, std::pair{verdict.model, "the model"}}) {
+    if (slowness.excess > tolerance) {
+      findings.push_back(fmt::format("{:.0f}% longer than {} ({})", 100 * slowness.excess, reference, slowness.work));
+    }
+  }
+  const Record failure =
+      add_failure(failures, fmt::format("{} is slow: it takes {}{}", unit_name(*verdict.row), join_words(findings, "and"),
+                                        blamed ? fmt::format("; suspect {}, which is slow with every peer", *blamed) : ""));
+  for (const std::string_view column : unit_columns) {
+    if (verdict.row->has(column)) {
+      failure.set(column, verdict.row->text(column));
+    }
+  }
+  if (blamed) {
+    failure.set("suspect_host", *blamed);
+  }
+  failure.set("over_siblings", verdict.siblings.excess);
+  failure.set("over_model", verdict.model.excess);
+}
+
 std::size_t judge_units(const Record& failures, const std::vector<const Case*>& cases, double tolerance) {
   const std::map<const Case*, double> against_siblings = times_against_siblings(cases);
   std::map<const Case*, double> against_model;
   for (const Case* each : cases) {
     against_model[each] = 1 / each->ratio();
   }
-  const auto units = group_by(cases, unit_name);
-  for (const auto& [name, rows] : units) {
+  std::vector<Verdict> verdicts;
+  for (const auto& [name, rows] : group_by(cases, unit_of)) {
     const Slowness siblings = worst_group(rows, narrow_work, against_siblings);
     const Slowness model = worst_group(rows, broad_work, against_model);
-    std::vector<std::string> findings;
-    for (const auto& [slowness, reference] :
-         {std::pair{siblings, "its siblings"}, std::pair{model, "the model"}}) {
-      if (slowness.excess > tolerance) {
-        findings.push_back(
-            fmt::format("{:.0f}% longer than {} ({})", 100 * slowness.excess, reference, slowness.work));
-      }
-    }
-    if (findings.empty()) {
-      continue;
-    }
-    const Record failure =
-        add_failure(failures, fmt::format("{} is slow: it takes {}", name, join_words(findings, "and")));
-    for (const std::string_view column : unit_columns) {
-      if (rows[0]->row.has(column)) {
-        failure.set(column, rows[0]->row.text(column));
-      }
-    }
-    failure.set("over_siblings", siblings.excess);
-    failure.set("over_model", model.excess);
+    verdicts.push_back({&rows[0]->row, siblings, model, std::max(siblings.excess, model.excess) > tolerance});
   }
-  return units.size();
+  for (const Verdict& verdict : verdicts) {
+    if (verdict.is_slow) {
+      report_slow_unit(failures, verdict, end_to_blame(*verdict.row, verdicts), tolerance);
+    }
+  }
+  return verdicts.size();
 }
 
 void judge_tables(const Record& failures, const std::vector<const Case*>& cases, double tolerance) {

@@ -19,7 +19,7 @@ std::string failure_at(const Row& row, std::string_view message) {
 Case make_case(const TableKind& kind, const Table& table, const Row& row, const Catalog& catalog) {
   constexpr Bounds measurable{1e-9, 1e15};
   Case made{&kind, row, row.has("source") ? std::string{row.text("source")} : table.name,
-            row.get_or("graded", true)};
+            row.get_or("graded", true) && !has_wrong_values(row)};
   try {
     made.scenario = kind.scenario(row, catalog);
   } catch (const InputError& error) {
@@ -34,6 +34,17 @@ Case make_case(const TableKind& kind, const Table& table, const Row& row, const 
 }
 
 } // namespace
+
+bool has_wrong_values(const Row& row) {
+  return row.get_or("wrong", 0.0) > 0;
+}
+
+std::string unit_name(const Row& row) {
+  std::string name{row.text("host")};
+  name += row.has("device") && !row.has("rail") ? fmt::format(" GPU {}", row.text("device")) : "";
+  name += row.has("peer_host") ? fmt::format(" with {}", row.text("peer_host")) : "";
+  return name + (row.has("rail") ? fmt::format(", rail {}", row.text("rail")) : "");
+}
 
 std::vector<Case> make_cases(std::span<const Table> tables, const Catalog& catalog) {
   std::vector<Case> cases;

@@ -10,7 +10,8 @@ struct Case {
   Row row;
   /// The column `source`, or else the table's file.
   std::string source;
-  /// Whether targets are judged, and parameters fitted, on it: true unless the column `graded` says not.
+  /// Whether targets are judged, and parameters fitted, on it: unless the column `graded` says not, or its
+  /// values were wrong.
   bool graded = true;
   /// Absent for a row that no scenario expresses.
   std::optional<RowScenario> scenario;
@@ -27,6 +28,11 @@ struct Case {
   /// Predicted over measured.
   [[nodiscard]] double ratio(std::size_t output = 0) const { return predicted[output] / *measured[output]; }
 };
+
+/// Whether the column `wrong` counts any elements that a collective got wrong.
+bool has_wrong_values(const Row& row);
+/// What a row with a `host` was measured on: "node3", "node3 GPU 5" or "node3 with node4, rail 2".
+std::string unit_name(const Row& row);
 
 /// A case for each row. Throws InputError for a table of no known kind, or a measured value that is no
 /// positive number.

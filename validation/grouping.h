@@ -7,7 +7,7 @@
 namespace rackcast {
 
 template <class Item>
-struct Group {
+struct Named {
   std::string name;
   std::vector<Item> items;
 };
@@ -15,7 +15,7 @@ struct Group {
 /// The items that share each name, in the order that the names first appear.
 template <class Items, class Namer>
 auto group_by(const Items& items, const Namer& name_for) {
-  std::vector<Group<typename Items::value_type>> groups;
+  std::vector<Named<typename Items::value_type>> groups;
   std::map<std::string, std::size_t> places;
   for (const auto& item : items) {
     const auto [place, is_new] = places.emplace(name_for(item), groups.size());

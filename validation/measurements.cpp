@@ -35,13 +35,33 @@ std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder)
   return files;
 }
 
+/// rackcast-capture also writes tables of hardware, clocks and skipped cases, which `capture/*.csv` takes in.
+bool is_capture_note(const Table& table) {
+  return table.has_column("host") && table.has_column("device") && !table.has_column("time_us") && find_kind(table) == nullptr;
+}
+
+/// What rackcast-capture records as having gone wrong: values in `wrong`, or a case whose `status` is failed.
+void add_capture_faults(const Table& table, std::vector<std::string>& faults) {
+  for (const Row& row : table.rows) {
+    const std::string unit = row.has("host") ? unit_name(row) : "the whole job";
+    if (has_wrong_values(row)) {
+      faults.push_back(row.position().describe(fmt::format("{} got wrong values", unit)));
+    } else if (is_capture_note(table) && same_name(row.text("status"), "failed")) {
+      faults.push_back(
+          row.position().describe(fmt::format("{} failed to run {}: {}", unit, row.text("case"), row.text("reason"))));
+    }
+  }
+}
+
 class MeasurementLoader {
 public:
   MeasurementLoader(const Site* site, const Catalog& catalog) : site_(site), catalog_(catalog) {}
 
   void add_path(const std::filesystem::path& path) {
     if (std::error_code ignored; !std::filesystem::is_directory(path, ignored)) {
-      add_file(path, true);
+      if (!add_file(path, true)) {
+        loaded.skipped_files.push_back(path.string());
+      }
       return;
     }
     for (const std::filesystem::path& file : files_in(path)) {
@@ -57,7 +77,7 @@ public:
   Measurements loaded;
 
 private:
-  /// A file that was not `named` by the user may turn out to hold something else.
+  /// False for a file that holds something else. That is an error in one that the user `named`.
   bool add_file(const std::filesystem::path& file, bool named) {
     const std::string text = read_text_file(file, max_table_mb);
     if (const std::vector<NcclTestsRun> runs = parse_nccl_tests(text); !runs.empty()) {
@@ -70,7 +90,8 @@ private:
       return false;
     }
     Table table = parse_table(text, file.string());
-    if (!named && find_kind(table) == nullptr) {
+    add_capture_faults(table, loaded.faults);
+    if (named ? is_capture_note(table) : find_kind(table) == nullptr) {
       return false;
     }
     kind_of(table);

@@ -17,9 +17,9 @@ struct MeasurementInput {
 struct Measurements {
   std::vector<Table> tables;
   std::vector<Case> cases;
-  /// Runs in logs that gave wrong values or did not finish.
+  /// Runs that gave wrong values or did not finish.
   std::vector<std::string> faults;
-  /// Files in folders that hold no measurements to simulate.
+  /// Files that hold no measurements to simulate.
   std::vector<std::string> skipped_files;
 
   /// Throws InputError if there are no rows.

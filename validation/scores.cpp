@@ -63,7 +63,7 @@ void write_breakdown(const Record& by, const Comparisons& comparisons, std::stri
   }
   const auto& sizes = comparisons[0].of->kind->sizes.names;
   // Sizes go from small to large, numbers by value, and other names by the alphabet.
-  std::ranges::sort(groups, {}, [&sizes](const Group<Comparison>& group) {
+  std::ranges::sort(groups, {}, [&sizes](const Named<Comparison>& group) {
     return std::tuple{std::ranges::find(sizes, group.name), to_index(group.name), group.name};
   });
   const Record list = by.list(column);

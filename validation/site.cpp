@@ -42,10 +42,12 @@ void Site::apply(std::span<Case> cases, const Catalog& catalog) const {
           "measured on {}, but --cluster has {}; leave one of them out", *stated, printable(gpu)));
       each.scenario.reset();
     }
-    if (each.scenario) {
-      const Node* used = each.scenario->document.find("cluster.nodes");
-      each.scenario->set("cluster", cluster_.with("nodes", used != nullptr ? *used : Node::scalar("1")));
+    if (!each.scenario) {
+      continue;
     }
+    const Node* used = each.scenario->document.find("cluster.nodes");
+    each.scenario->set("cluster", cluster_.with("nodes", used != nullptr ? *used : Node::scalar("1")));
+    each.scenario->copy_or("jobs.0.placement.gpus_per_node", each.row, "gpus_per_node", {});
   }
 }
 

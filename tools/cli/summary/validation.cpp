@@ -92,7 +92,7 @@ std::string bullet_list(std::string_view title, const std::vector<Record>& items
 
 std::string passed_over(const Record& report) {
   return bullet_list("Rows with no prediction", report.items("unpredicted"), "reason") +
-         (report.has("acceptance") ? "" : bullet_list("Faults in the logs", report.items("faults"), "")) +
+         (report.has("acceptance") ? "" : bullet_list("Runs that went wrong", report.items("faults"), "")) +
          bullet_list("Files with no measurements to simulate", report.items("skipped_files"), "");
 }
 

@@ -1,0 +1,73 @@
+#include "sim/input/table.h"
+#include "tests/support/checks.h"
+
+namespace rackcast {
+namespace {
+
+using doctest::Contains;
+
+double first_number(const std::string& text, std::string_view column) {
+  return parse_table(text, "t.csv").rows.at(0).get<double>(column);
+}
+
+TEST_CASE("a table reads the same however a spreadsheet saved it") {
+  for (const std::string text : {"gpu,m,time_us\nh100,64,2.5\n", "gpu;m;time_us\nh100;64;2,5\n",
+                                 "gpu\tm\ttime_us\nh100\t64\t2.5", "\"GPU\",\"M\",\"Time US\"\n\"h100\",\"64\",\"2,5\"\n",
+                                 "Timings, March,,\n,,\n\ngpu,m,time_us\n,,\n h100 , 64 , 2.5 \n\n",
+                                 "sep=;\ngpu;m;time_us\nh100;64;2.5\n",
+                                 "# one, two, three, four; \"five\ngpu,m,time_us\nh100,64,2.5\ngpu,m,time_us\n"}) {
+    CAPTURE(text);
+    const Table table = parse_table(text, "t.csv");
+    REQUIRE(table.rows.size() == 1);
+    CHECK(table.rows[0].text("gpu") == "h100");
+    CHECK(table.rows[0].get<int>("m") == 64);
+    CHECK(table.rows[0].get<double>("time_us") == 2.5);
+  }
+}
+
+TEST_CASE("a mark before three digits is read as the rest of the table shows") {
+  CHECK(first_number("a,b\n2.660,1\n", "a") == 2.66);
+  CHECK(first_number("a;b\n2,660;1\n", "a") == 2.66);
+  CHECK(first_number("a,b\n\"1,024\",\"1,048,576\"\n", "a") == 1024);
+  CHECK(first_number("a;b\n1.024;1.234,5\n", "a") == 1024);
+  CHECK(first_number("a;b\n1,5E+03;1\n", "a") == 1500);
+}
+
+TEST_CASE("a number that reads two ways is refused at its cell") {
+  for (const std::string text : {"a,b\n1,\"1,024\"\n", "a;b\n2,5;1.024\n", "a;b\n2.5;1,024\n"}) {
+    CHECK(message_of([&] { first_number(text, "b"); }) == Contains("t.csv:2:2: '1"));
+    CHECK(message_of([&] { first_number(text, "b"); }) == Contains("ambiguous"));
+  }
+}
+
+TEST_CASE("a row keeps its line past cells that span lines") {
+  const Table table = parse_table("a,b\n1,\"two\n\n# lines\"\n\n2,x\n", "t.csv");
+  CHECK(table.rows.at(0).text("b") == "two\n\n# lines");
+  CHECK(message_of([&] { return table.rows.at(1).get<int>("b"); }) == Contains("t.csv:6:2: 'x' is not a number"));
+}
+
+TEST_CASE("short rows and absent columns read as empty cells") {
+  const Row row = parse_table("a,b,c\n1,2\n", "t.csv").rows.at(0);
+  CHECK(row.get_or("c", 7) == 7);
+  CHECK(row.get_or("d", 8) == 8);
+  CHECK(message_of([&] { return row.cell("c"); }) == Contains("'c' is empty"));
+  CHECK(message_of([&] { return row.cell("d"); }) == Contains("'d' is missing"));
+}
+
+TEST_CASE("a malformed table is refused with its line") {
+  const auto refusal = [](const std::string& text) { return message_of([&] { parse_table(text, "t.csv"); }); };
+  CHECK(refusal("\n\n") == Contains("t.csv: the table is empty"));
+  CHECK(refusal("a,b,A\n1,2,3\n") == Contains("t.csv:1:3: the column 'A' appears twice"));
+  CHECK(refusal("a,b\n1,2\n1,2,5\n") == Contains("t.csv:3:3: this row has 3 cells"));
+  CHECK(refusal("a,b\n1,\"2\n3,4\n") == Contains("t.csv:2:1: a quotation mark is never closed"));
+  CHECK(refusal(std::string(2000, ',')) == Contains("limit of 1000 columns"));
+}
+
+TEST_CASE("written cells stay text, and read back") {
+  const std::vector<std::string> cells{"=1+1", "-2.5", "a,\"b\"", "@x", ""};
+  CHECK(csv_line(cells) == "'=1+1,-2.5,\"a,\"\"b\"\"\",'@x,\n");
+  CHECK(parse_table("a,b,c,d,e\n" + csv_line(cells), "t.csv").rows.at(0).text("c") == "a,\"b\"");
+}
+
+} // namespace
+} // namespace rackcast
