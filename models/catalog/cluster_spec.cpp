@@ -22,10 +22,12 @@ void complete_node(NodeSpec& node) {
   if (node.gpu.nvlink_bandwidth == Rate{}) {
     node.interior = Interior::pcie;
   }
-  default_to(node.interior, Interior::nvswitch);
+  const bool is_card =
+      node.gpu.form_factor == FormFactor::pcie && node.nvlink_domain.value_or(0) <= node.gpus;
+  default_to(node.interior, is_card ? Interior::pcie : Interior::nvswitch);
   default_to(node.nvlink_domain, node.gpus);
   default_to(node.nics, std::min(node.gpus, 64));
-  default_to(node.pcie_generation, node.gpu.pcie_generation > 0 ? node.gpu.pcie_generation : 5);
+  default_to(node.pcie_generation, node.gpu.pcie_generation);
   const bool on_baseboard = node.interior == Interior::nvswitch || node.interior == Interior::mesh;
   node.pcie_switches = std::min(node.pcie_switches.value_or(on_baseboard ? *node.nics : 0), node.gpus);
   node.cpus = std::min(node.cpus, *node.pcie_switches > 0 ? *node.pcie_switches : node.gpus);

@@ -16,7 +16,7 @@ void NodeSpec::declare(Keys& keys, const Catalog& catalog) {
   keys.add("interior", interior,
            "How its GPUs are joined: NVSwitches, direct NVLinks (mesh), NVLink bridges between neighbours "
            "(pairs), or PCIe alone.")
-      .otherwise("nvswitch if the GPU has NVLink, or else pcie");
+      .otherwise("pcie for PCIe cards, or else nvswitch");
   keys.add("nvlink_domain", nvlink_domain, "GPUs under one set of NVSwitches, across nodes.")
       .range(1, 1 << 20)
       .otherwise("one node");

@@ -4,7 +4,22 @@
 
 namespace rackcast {
 
-/// Max-min fair rates. `exact` solves every connected component from scratch. `topology` must outlive it.
+enum class BackEnd { analytic, flow, packet, simgrid };
+constexpr auto names_of(BackEnd /*tag*/) {
+  return std::array{"analytic", "flow", "packet", "simgrid"};
+}
+
+struct NetworkOptions {
+  std::uint64_t seed = 1;
+  /// Turns every shortcut off.
+  bool exact = false;
+};
+
+/// `topology` must outlive the back end. Throws BadSetting for one that this build lacks.
+std::unique_ptr<Network> make_network(BackEnd kind, Engine& engine, const Topology& topology,
+                                      const NetworkOptions& options);
+
+/// Max-min fair rates. `exact` solves every connected component from scratch.
 std::unique_ptr<Network> make_flow_network(Engine& engine, const Topology& topology, bool exact = false);
 /// Latency plus bytes over the most loaded link.
 std::unique_ptr<Network> make_analytic_network(Engine& engine, const Topology& topology);

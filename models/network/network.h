@@ -2,6 +2,7 @@
 
 #include "models/topology/topology.h"
 #include "sim/engine.h"
+#include "sim/record.h"
 
 #include <memory>
 
@@ -27,6 +28,8 @@ public:
   /// A fault has just changed these links and pools, in the topology. Transfers under way take their new
   /// rates and routes.
   virtual void on_links_changed(std::span<const LinkId> /*links*/) {}
+  /// Adds its own counters to the result's `network`.
+  virtual void report(const Record& /*network*/) const {}
   /// Whether a transfer's time follows only from the capacities of its path's links and from the other
   /// transfers on them, so that a workload may rename links and merge ranks that are alike.
   [[nodiscard]] virtual bool fluid() const { return true; }

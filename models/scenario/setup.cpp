@@ -6,9 +6,7 @@
 #include <fmt/core.h>
 
 namespace rackcast {
-namespace {
 
-/// Comes before any other check, since a later format may have keys that this one lacks.
 void check_version(const Node& document) {
   const Node* version = document.find("version");
   if (version != nullptr && Value<int>::read(*version, {1}) > format_version) {
@@ -16,8 +14,6 @@ void check_version(const Node& document) {
                               format_version, version->text()));
   }
 }
-
-} // namespace
 
 Catalog read_profile(const Catalog& catalog, const Node& node) {
   const Node profile = node.is_scalar() ? load_yaml(node.file()) : node;

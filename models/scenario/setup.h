@@ -21,6 +21,9 @@ struct Setup {
   void read(const Node& document);
 };
 
+/// Comes before any other check, since a later format may have keys that this one lacks.
+void check_version(const Node& document);
+
 /// `catalog` under a profile: a mapping from section to entries, or the path of a file that holds one.
 Catalog read_profile(const Catalog& catalog, const Node& node);
 

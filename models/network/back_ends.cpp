@@ -1,0 +1,19 @@
+#include "models/network/back_ends.h"
+
+namespace rackcast {
+
+std::unique_ptr<Network> make_network(BackEnd kind, Engine& engine, const Topology& topology,
+                                      const NetworkOptions& options) {
+  switch (kind) {
+  case BackEnd::analytic:
+    return make_analytic_network(engine, topology);
+  case BackEnd::flow:
+    return make_flow_network(engine, topology, options.exact);
+  case BackEnd::packet:
+  case BackEnd::simgrid:
+    break;
+  }
+  throw BadSetting("network", "this build lacks that back end; use flow or analytic");
+}
+
+} // namespace rackcast

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "models/catalog/cluster_spec.h"
+
+namespace rackcast {
+
+/// Where a scenario's `cluster` was written: in the scenario, in a file, or in a file with keys laid over it.
+class ClusterSource {
+public:
+  /// Reads and checks `node`, which is a mapping, the path of a file, or a mapping whose `base` is one.
+  ClusterSpec read(const Node& node, const Catalog& catalog);
+
+  /// What the user wrote at a path such as `fabric.pfc`, if anything.
+  [[nodiscard]] const Node* find(std::string_view path) const;
+
+  /// Runs `work`, and gives any BadSetting from it the position of its key.
+  template <class Work>
+  decltype(auto) locating(const Work& work) const {
+    try {
+      return work();
+    } catch (const BadSetting& bad) {
+      const Node* written = find(bad.key());
+      (written != nullptr ? *written : layers_.back().nearest(bad.key())).fail(bad.what());
+    }
+  }
+
+private:
+  /// Later ones override earlier ones.
+  std::vector<Node> layers_;
+};
+
+} // namespace rackcast

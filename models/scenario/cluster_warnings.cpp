@@ -1,0 +1,133 @@
+#include "models/scenario/cluster_warnings.h"
+
+#include "sim/format.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace rackcast {
+
+namespace {
+
+class ClusterReview {
+public:
+  ClusterReview(const ClusterSource& source, const Topology& topology, Warnings& warnings)
+      : source_(source), topology_(topology), fabric_(topology.cluster().fabric), warnings_(warnings) {}
+
+  /// Warns if the user wrote `key`.
+  void unused(std::string_view key, std::string_view reason) const {
+    if (source_.find(key) != nullptr) {
+      warnings_.add(fmt::format("cluster.{} has no effect: {}", key, reason));
+    }
+  }
+
+  void review_node() const {
+    if (topology_.interior() == Interior::pcie) {
+      unused("node.nvlink_efficiency", "the node has no NVLink");
+      unused("node.nvlink_latency", "the node has no NVLink");
+    }
+    if (!topology_.overheads()) {
+      for (const char* key : {"nvlink_efficiency", "nvlink_latency", "pcie_efficiency", "pcie_latency"}) {
+        unused(fmt::format("node.{}", key), "overheads are off");
+      }
+    }
+    if (source_.find("fabric.link_rate") != nullptr) {
+      unused("node.nic_rate", "the fabric's link_rate overrides it");
+    }
+    if (source_.find("fabric.kind") != nullptr) {
+      unused("node.nic_kind", "the fabric's kind overrides it");
+    }
+  }
+
+  void review_slots() const {
+    const NodeSpec& node = topology_.cluster().node;
+    const Rate slot = node.pcie_rate() * node.pcie_efficiency;
+    if (topology_.overheads() && slot < topology_.nic_rate()) {
+      warnings_.add(
+          fmt::format("PCIe {} holds each {} NIC to {}; raise cluster.node.pcie_generation to use its "
+                      "full rate",
+                      *node.pcie_generation, format_bit_rate(fabric_.link_rate[0].bytes_per_s()),
+                      format_bit_rate(slot.bytes_per_s())));
+    }
+  }
+
+  void review_tiers() const {
+    const std::vector<Tier> tiers = topology_.fabric().tiers();
+    if (tiers.size() == 1) {
+      unused("fabric.routing", "one switch holds every NIC, so there is one way between any two");
+    }
+    if (fabric_.link_rate.size() > tiers.size()) {
+      warnings_.add(fmt::format("cluster.fabric.link_rate lists {} rates, but the fabric has only {}",
+                                fabric_.link_rate.size(), counted(std::ssize(tiers), "tier")));
+    }
+    for (std::size_t index = 0; index < fabric_.oversubscription.size(); ++index) {
+      const double asked = fabric_.oversubscription[index];
+      if (index + 1 < tiers.size()) {
+        review_ratio(tiers[index], asked);
+      } else if (asked != 1) {
+        warnings_.add(
+            fmt::format("cluster.fabric.oversubscription of {} has no effect: the fabric has only {}, "
+                        "and the top one has no uplinks; lower switch_ports for more tiers",
+                        asked, counted(std::ssize(tiers), "tier")));
+      }
+    }
+  }
+
+  void review_link_layer(BackEnd back_end) const {
+    const bool controlled = fabric_.congestion_control != CongestionControlKind::none;
+    if (fabric_.kind == FabricKind::infiniband) {
+      unused("fabric.pfc", "InfiniBand is lossless through credits; set kind: roce to use it");
+    }
+    if (back_end == BackEnd::packet) {
+      return;
+    }
+    const std::string reason =
+        fmt::format("the {} back end has no packets; set network: packet to model it", name_of(back_end));
+    if (fabric_.kind == FabricKind::roce) {
+      unused("fabric.pfc", reason);
+    }
+    if (controlled) {
+      unused("fabric.congestion_control", reason);
+    }
+    if (fabric_.loss_rate > 0) {
+      unused("fabric.loss_rate", reason);
+    }
+    if (!topology_.overheads()) {
+      unused("fabric.mtu", "with overheads: false, packets have no headers");
+    }
+  }
+
+private:
+  void review_ratio(const Tier& tier, double asked) const {
+    const double built = static_cast<double>(tier.down_ports) / tier.up_ports;
+    if (std::abs(built / asked - 1) > 0.01) {
+      warnings_.add(
+          fmt::format("cluster.fabric.oversubscription of {} does not divide {} ports; each {} switch "
+                      "has {} down and {} up, which is {:.3g}",
+                      asked, *fabric_.switch_ports, tier.name, tier.down_ports, tier.up_ports, built));
+    }
+  }
+
+  const ClusterSource& source_;
+  const Topology& topology_;
+  const FabricSpec& fabric_;
+  Warnings& warnings_;
+};
+
+} // namespace
+
+void warn_of_cluster(const ClusterSource& source, const Topology& topology, BackEnd back_end,
+                     Warnings& warnings) {
+  const ClusterReview review{source, topology, warnings};
+  review.review_node();
+  review.review_link_layer(back_end);
+  if (topology.gpu_count() <= topology.gpus_per_domain()) {
+    review.unused("fabric", "all the GPUs are in one node or NVLink domain; raise cluster.nodes to use it");
+  } else {
+    review.review_slots();
+    review.review_tiers();
+  }
+}
+
+} // namespace rackcast

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "models/network/back_ends.h"
+#include "models/scenario/cluster_source.h"
+#include "sim/warnings.h"
+
+namespace rackcast {
+
+/// Warns of each key of the cluster that has no effect, or not the one asked for, on the cluster as built.
+void warn_of_cluster(const ClusterSource& source, const Topology& topology, BackEnd back_end,
+                     Warnings& warnings);
+
+} // namespace rackcast

@@ -1,0 +1,60 @@
+#include "models/scenario/jobs/flow_set.h"
+
+#include "sim/format.h"
+#include "sim/hash.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace rackcast {
+
+FlowSet::FlowSet(World& world, const std::string& job, std::function<void(std::int64_t)> on_end)
+    : world_(&world), id_(hash_of(job)), on_end_(std::move(on_end)), builder_(world.topology) {}
+
+void FlowSet::add(GpuId from, GpuId to, Bytes size) {
+  flows_.push_back({from, to, size});
+}
+
+void FlowSet::start(std::int64_t index) {
+  Flow& flow = flows_[index];
+  flow.start = world_->engine.now();
+  builder_.add({.from = flow.from, .to = flow.to, .flow = id_ + index});
+  flow.path = std::make_unique<Path>(builder_.take());
+  world_->ledger.add(*flow.path, flow.size.real());
+  world_->network.start({.path = flow.path.get(), .bytes = flow.size.real(), .latency = flow.path->latency},
+                        Callback::to<&FlowSet::on_done>(this, index));
+}
+
+void FlowSet::on_done(std::int64_t index) {
+  Flow& flow = flows_[index];
+  flow.end = world_->engine.now();
+  flow.path.reset();
+  world_->ledger.delivered_bytes += flow.size.real();
+  ++ended_;
+  on_end_(index);
+}
+
+double FlowSet::progress() const {
+  return static_cast<double>(ended_) / static_cast<double>(flows_.size());
+}
+
+std::string FlowSet::waiting_for() const {
+  const Flow& first = *std::ranges::find_if(flows_, [](const Flow& flow) { return !flow.end; });
+  return fmt::format("{} unfinished, the first from GPU {} to GPU {}",
+                     counted(std::ssize(flows_) - ended_, "flow"), first.from, first.to);
+}
+
+void FlowSet::report(const Record& job) const {
+  const Record list = job.list("flows");
+  for (const Flow& flow : flows_) {
+    const Record entry = list.append();
+    entry.set("from", flow.from);
+    entry.set("to", flow.to);
+    entry.set("bytes", flow.size.count());
+    entry.set("start_s", flow.start.seconds());
+    entry.set("end_s", flow.end->seconds());
+  }
+}
+
+} // namespace rackcast

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "models/scenario/world.h"
+#include "models/topology/path_builder.h"
+#include "sim/record.h"
+
+namespace rackcast {
+
+/// The flows of a `flows` or `traffic` job. Each is routed when it starts, and has a queue pair of its own.
+class FlowSet {
+public:
+  /// `on_end` is told the index of each flow that ends.
+  FlowSet(World& world, const std::string& job, std::function<void(std::int64_t)> on_end);
+
+  /// Flows are numbered in the order that they are added, which is before any starts.
+  void add(GpuId from, GpuId to, Bytes size);
+  void start(std::int64_t index);
+
+  [[nodiscard]] bool finished() const { return ended_ == std::ssize(flows_); }
+  [[nodiscard]] double progress() const;
+  [[nodiscard]] std::string waiting_for() const;
+  void report(const Record& job) const;
+
+private:
+  struct Flow {
+    GpuId from;
+    GpuId to;
+    Bytes size;
+    Time start;
+    std::optional<Time> end;
+    /// While it runs.
+    std::unique_ptr<Path> path;
+  };
+
+  void on_done(std::int64_t index);
+
+  World* world_;
+  std::uint64_t id_;
+  std::function<void(std::int64_t)> on_end_;
+  PathBuilder builder_;
+  std::vector<Flow> flows_;
+  std::int64_t ended_ = 0;
+};
+
+} // namespace rackcast

@@ -1,0 +1,224 @@
+#include "models/scenario/job.h"
+#include "models/scenario/jobs/flow_set.h"
+#include "sim/format.h"
+#include "sim/random.h"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+namespace rackcast {
+namespace {
+
+enum class TrafficPattern { permutation, incast, all_to_all };
+constexpr auto names_of(TrafficPattern /*tag*/) {
+  return std::array{"permutation", "incast", "all_to_all"};
+}
+
+struct SizeRange {
+  Bytes min;
+  Bytes max;
+
+  void read(const Node& node) {
+    if (!node.is_mapping()) {
+      min = max = Value<Bytes>::read(node, {});
+      return;
+    }
+    Keys keys;
+    keys.add("min", min, "The least size.").required();
+    keys.add("max", max, "The greatest size.").required();
+    keys.read(node);
+    if (max < min) {
+      node.nearest("max").fail("'max' is below 'min'; swap them");
+    }
+  }
+
+  Bytes draw(Random& random) const {
+    return min == max ? min : min + Bytes{random.below((max - min).count() + 1)};
+  }
+};
+
+/// A permutation in which nobody sends to itself. About one shuffle in e is such.
+std::vector<int> draw_derangement(int count, Random& random) {
+  std::vector<int> targets(count);
+  std::iota(targets.begin(), targets.end(), 0);
+  for (int moved = 0; moved < count;) {
+    random.shuffle(targets);
+    for (moved = 0; moved < count && targets[moved] != moved;) {
+      ++moved;
+    }
+  }
+  return targets;
+}
+
+/// A synthetic pattern. A rank begins its next round when its own flows of the last one have ended.
+class TrafficJob final : public Job {
+public:
+  void declare(Keys& keys, const Catalog& /*catalog*/) override {
+    keys.add("pattern", pattern_,
+             "Who sends to whom: each rank to another, drawn anew each round (permutation), all to rank 0 "
+             "(incast), or each to every other.")
+        .required();
+    keys.custom("size", "size, or `{min, max}`",
+                "The payload of each pair, or a range to draw it from evenly.",
+                [this](const Node& node) { size_.read(node); })
+        .required();
+    keys.add("ranks", ranks_, "How many GPUs take part.").range(2).otherwise("all that are free");
+    keys.add("rounds", rounds_, "How many times each rank sends, one after another.").range(1, max_flows);
+  }
+
+  std::vector<GpuId> choose_gpus(std::span<const GpuId> offered, World& /*world*/) override {
+    gpus_ = take_gpus(offered, ranks_.value_or(std::max(2, static_cast<int>(offered.size()))), "ranks");
+    return gpus_;
+  }
+
+  void prepare(const std::string& name, World& world) override {
+    world_ = &world;
+    id_ = hash_of(name);
+    random_.emplace(world.seed, name + "/traffic");
+    senders_ = ranks() - (pattern_ == TrafficPattern::incast ? 1 : 0);
+    fan_out_ = pattern_ == TrafficPattern::all_to_all ? ranks() - 1 : 1;
+    const bool summed = fan_out_ >= max_ranks_by_pair && world.network.fluid();
+    const std::int64_t limit = summed ? max_summed_flows : max_flows;
+    if (flow_count() > limit) {
+      throw BadSetting(flow_count() / rounds_ > limit ? "ranks" : "rounds",
+                       fmt::format("that makes {}, and the most here is {}; use fewer ranks or rounds",
+                                   counted(flow_count(), "flow"), format_count(limit)));
+    }
+    if (summed) {
+      world.warnings.add(
+          fmt::format("job '{}' is an all-to-all of more than {} ranks, so each round is summed "
+                      "into loads on links: it lasts as long as its busiest link needs, and its "
+                      "flows are not listed",
+                      name, max_ranks_by_pair));
+      return;
+    }
+    flows_.emplace(world, name, [this](std::int64_t index) { on_flow_end(index); });
+    running_.resize(senders_);
+    for (int round = 0; round < rounds_; ++round) {
+      draw_round([this](GpuId from, GpuId to, Bytes size) { flows_->add(from, to, size); });
+    }
+  }
+
+  void start(Callback done) override {
+    done_ = done;
+    if (!flows_) {
+      start_summed_round();
+      return;
+    }
+    for (std::int64_t sender = 0; sender < senders_; ++sender) {
+      start_turn(sender);
+    }
+  }
+
+  [[nodiscard]] double progress() const override {
+    return flows_ ? flows_->progress() : static_cast<double>(drawn_) / static_cast<double>(flow_count());
+  }
+  [[nodiscard]] std::string waiting_for() const override {
+    return flows_ ? flows_->waiting_for() : "a round of its all-to-all is unfinished";
+  }
+
+  void report(const Record& record, Time /*start*/, Time /*end*/) override {
+    record.set("pattern", name_of(pattern_));
+    record.set("ranks", ranks());
+    record.set("rounds", rounds_);
+    record.set("payload_bytes", payload_);
+    record.list("flows");
+    if (flows_) {
+      flows_->report(record);
+    }
+  }
+
+private:
+  static constexpr int max_ranks_by_pair = 128;
+  /// Listed flows cost memory, and summed ones only time.
+  static constexpr std::int64_t max_flows = 1 << 21;
+  static constexpr std::int64_t max_summed_flows = std::int64_t{1} << 32;
+
+  [[nodiscard]] int ranks() const { return static_cast<int>(gpus_.size()); }
+  [[nodiscard]] std::int64_t flow_count() const { return senders_ * fan_out_ * rounds_; }
+
+  /// Calls `send` for each flow of one round, sender by sender.
+  template <class Send>
+  void draw_round(const Send& send) {
+    const std::vector<int> targets = pattern_ == TrafficPattern::permutation
+                                         ? draw_derangement(ranks(), *random_)
+                                         : std::vector<int>(ranks());
+    for (auto rank = static_cast<int>(ranks() - senders_); rank < ranks(); ++rank) {
+      for (int step = 1; step <= fan_out_; ++step) {
+        const int target = pattern_ == TrafficPattern::all_to_all ? (rank + step) % ranks() : targets[rank];
+        const Bytes size = size_.draw(*random_);
+        payload_ += size.real();
+        send(gpus_[rank], gpus_[target], size);
+        ++drawn_;
+      }
+    }
+  }
+
+  /// A turn is one sender's flows of one round. Turns are numbered in the order that they were drawn.
+  void start_turn(std::int64_t turn) {
+    running_[turn % senders_] = fan_out_;
+    for (std::int64_t flow = turn * fan_out_; flow < (turn + 1) * fan_out_; ++flow) {
+      flows_->start(flow);
+    }
+  }
+
+  void on_flow_end(std::int64_t index) {
+    const std::int64_t turn = index / fan_out_;
+    if (flows_->finished()) {
+      done_();
+    } else if (--running_[turn % senders_] == 0 && turn + senders_ < senders_ * rounds_) {
+      start_turn(turn + senders_);
+    }
+  }
+
+  void start_summed_round() {
+    if (drawn_ == flow_count()) {
+      world_->ledger.delivered_bytes += payload_;
+      done_();
+      return;
+    }
+    // The transfer stands for the mean pair, so that beside other jobs it gets the share of a flow a pair.
+    const double mean = (size_.min.real() + size_.max.real()) / 2;
+    PathBuilder builder{world_->topology};
+    draw_round([&](GpuId from, GpuId to, Bytes size) {
+      builder.add({.from = from, .to = to, .flow = id_ + drawn_}, mean > 0 ? size.real() / mean : 0);
+      if (drawn_ % 65536 == 0) {
+        world_->engine.poll();
+      }
+    });
+    summed_path_ = builder.take();
+    world_->ledger.add(summed_path_, mean);
+    world_->network.start({.path = &summed_path_, .bytes = mean, .latency = summed_path_.latency},
+                          Callback::to<&TrafficJob::start_summed_round>(this));
+  }
+
+  TrafficPattern pattern_ = TrafficPattern::permutation;
+  SizeRange size_;
+  std::optional<int> ranks_;
+  int rounds_ = 1;
+
+  World* world_ = nullptr;
+  std::uint64_t id_ = 0;
+  std::optional<Random> random_;
+  std::vector<GpuId> gpus_;
+  std::int64_t senders_ = 0;
+  /// Flows from each sender in each round.
+  std::int64_t fan_out_ = 0;
+  std::int64_t drawn_ = 0;
+  double payload_ = 0;
+  /// Absent if the rounds are summed.
+  std::optional<FlowSet> flows_;
+  /// By sender.
+  std::vector<std::int64_t> running_;
+  Path summed_path_;
+  Callback done_;
+};
+
+} // namespace
+
+std::unique_ptr<Job> make_traffic_job() {
+  return std::make_unique<TrafficJob>();
+}
+
+} // namespace rackcast

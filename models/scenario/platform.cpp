@@ -1,0 +1,83 @@
+#include "models/scenario/platform.h"
+
+#include "models/scenario/cluster_warnings.h"
+#include "models/scenario/faults.h"
+#include "models/scenario/platform_report.h"
+
+#include <fmt/core.h>
+
+namespace rackcast {
+
+struct Platform::Parts {
+  BackEnd back_end = BackEnd::flow;
+  ClusterSource source;
+  ClusterSpec cluster;
+  Faults faults;
+
+  std::optional<Topology> topology;
+  std::optional<Devices> devices;
+  std::unique_ptr<Network> network;
+};
+
+Platform::Platform() : parts_(std::make_unique<Parts>()) {}
+Platform::~Platform() = default;
+
+void Platform::declare(Keys& keys, const Catalog& catalog) {
+  keys.add(
+      "network", parts_->back_end,
+      "The model of the links: a quick estimate (analytic), max-min fair rates (flow), packets and queues "
+      "(packet), or SimGrid's solver (simgrid).");
+  keys.custom("cluster", "mapping, or file", "The hardware.",
+              [this, &catalog](const Node& node) { parts_->cluster = parts_->source.read(node, catalog); })
+      .required()
+      .visit_inner = [&catalog](const auto& visit) {
+    ClusterSpec example;
+    Keys inner;
+    example.declare(inner, catalog);
+    visit(inner);
+  };
+  parts_->faults.declare(keys);
+}
+
+void Platform::build(const Node& scenario, Engine& engine, Warnings& warnings, std::uint64_t seed,
+                     bool overheads, bool exact) {
+  Parts& parts = *parts_;
+  parts.source.locating([&] { parts.topology.emplace(std::move(parts.cluster), overheads, seed); });
+  Topology& topology = *parts.topology;
+  warn_of_cluster(parts.source, topology, parts.back_end, warnings);
+  parts.devices.emplace(engine, topology.gpu(), topology.gpu_count());
+  parts.faults.apply(scenario.nearest("faults"), topology, *parts.devices);
+  parts.network =
+      located(scenario, [&] { return make_network(parts.back_end, engine, topology, {seed, exact}); });
+  parts.faults.schedule(engine, *parts.network);
+}
+
+const Topology& Platform::topology() const {
+  return *parts_->topology;
+}
+
+Network& Platform::network() {
+  return *parts_->network;
+}
+
+Devices& Platform::devices() {
+  return *parts_->devices;
+}
+
+void Platform::report(const Record& result, const TrafficLedger& ledger, Time duration,
+                      Warnings& warnings) const {
+  report_cluster(result.child("cluster"), topology());
+  const Record network = result.child("network");
+  network.set("back_end", name_of(parts_->back_end));
+  report_traffic(network, topology(), ledger, duration);
+  parts_->network->report(network);
+  parts_->faults.warn_of_late(duration, warnings);
+  if (parts_->back_end != BackEnd::packet && topology().fabric_kind() == FabricKind::roce &&
+      switches_congested(topology(), ledger)) {
+    warnings.add(fmt::format("the RoCE fabric is congested, and the {} back end leaves PFC and DCQCN out: it "
+                             "shares links fairly and at once; set network: packet to model them",
+                             name_of(parts_->back_end)));
+  }
+}
+
+} // namespace rackcast

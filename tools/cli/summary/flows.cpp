@@ -1,0 +1,57 @@
+#include "sim/format.h"
+#include "tools/cli/summary/summary.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace rackcast::cli {
+namespace {
+
+double flow_seconds(const Record& flow) {
+  return flow.number("end_s") - flow.number("start_s");
+}
+
+std::string at_rate(double bytes, double seconds) {
+  return format_bytes(bytes) + (bytes > 0 && seconds > 0 ? " at " + format_byte_rate(bytes / seconds) : "");
+}
+
+std::string describe_flow_times(const std::vector<Record>& flows) {
+  std::vector<double> times(flows.size());
+  std::ranges::transform(flows, times.begin(), flow_seconds);
+  std::ranges::sort(times);
+  return fmt::format("{} least, {} median, {} at the 99th percentile, {} most", format_seconds(times.front()),
+                     format_seconds(times[times.size() / 2]), format_seconds(times[times.size() * 99 / 100]),
+                     format_seconds(times.back()));
+}
+
+} // namespace
+
+std::string summarise_flows(const Record& job) {
+  constexpr std::size_t most_listed = 8;
+  const std::vector<Record> flows = job.items("flows");
+  std::string text;
+  double payload = 0;
+  if (job.has("pattern")) {
+    payload = job.number("payload_bytes");
+    text += row("pattern", fmt::format("{} on {}, {}", job.text("pattern"),
+                                       counted(std::llround(job.number("ranks")), "rank"),
+                                       counted(std::llround(job.number("rounds")), "round")));
+  } else {
+    std::ranges::for_each(flows, [&payload](const Record& flow) { payload += flow.number("bytes"); });
+  }
+  text += row("time", format_seconds(job.number("time_s")));
+  text += row("payload", at_rate(payload, job.number("time_s")));
+  if (flows.size() > most_listed) {
+    return text + row(counted(std::ssize(flows), "flow"), describe_flow_times(flows));
+  }
+  for (const Record& flow : flows) {
+    text += row(fmt::format("GPU {} > GPU {}", flow.number("from"), flow.number("to")),
+                fmt::format("{}, from {} to {}", at_rate(flow.number("bytes"), flow_seconds(flow)),
+                            format_seconds(flow.number("start_s")), format_seconds(flow.number("end_s"))));
+  }
+  return text;
+}
+
+} // namespace rackcast::cli
