@@ -17,8 +17,10 @@ struct AttentionSpec {
   double efficiency = 1;
   double softmax_flops = 12;
   double backward_efficiency = 0.85;
+  double backward_softmax_flops = 30;
   double memory_efficiency = 1;
   Time block_latency = 2_us;
+  Time decode_block_latency = 2_us;
   Time call_latency = 4_us;
 
   void declare(Keys& keys, const Catalog& catalog);

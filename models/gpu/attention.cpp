@@ -74,16 +74,19 @@ private:
     const double rate = sm_loop_flops(*gpu_, attention_->precision) * spec_->efficiency *
                         (spec_->legacy_instructions ? tuning.legacy_tensor_share : 1) *
                         (backward_ ? spec_->backward_efficiency : 1);
-    const double softmax =
-        (spec_->softmax_flops * (backward_ ? 2 : 1) + (attention_->dropout ? dropout_flops : 0)) *
-        tuning.softmax_scale / sm_peak_flops(*gpu_, Precision::fp32);
-    const double load = width_ * element_bytes(attention_->precision) / tuning.sm_bandwidth.bytes_per_s();
+    const double softmax = ((backward_ ? spec_->backward_softmax_flops : spec_->softmax_flops) +
+                            (attention_->dropout ? dropout_flops : 0)) *
+                           tuning.softmax_scale / sm_peak_flops(*gpu_, Precision::fp32);
+    const double load = width_ * element_bytes(attention_->precision) / tuning.tile_bandwidth.bytes_per_s();
     const double arithmetic = tile_rows_ * (score_flops() / rate + softmax);
     return attention_->pass == AttentionPass::decode ? overlapped(arithmetic, load) : arithmetic;
   }
 
   [[nodiscard]] double sm_seconds(int splits, double sms) const {
-    const double latency = spec_->block_latency.seconds() * std::sqrt(width_ / 256) * (backward_ ? 2 : 1);
+    const Time stated =
+        attention_->pass == AttentionPass::decode ? spec_->decode_block_latency : spec_->block_latency;
+    const double latency =
+        stated.seconds() * gpu_->tuning.block_latency_scale * std::sqrt(width_ / 256) * (backward_ ? 2 : 1);
     // Tiles on a causal mask's diagonal are computed whole.
     const double all_keys = attention_->seq_kv;
     const double keys = std::min(mean_keys() + score_tile / 2, all_keys);

@@ -56,6 +56,7 @@ KernelCost cost_of(const GpuSpec& gpu, const CustomKernel& kernel, GpuOffer offe
                         .flops = kernel.flops,
                         .joules = kernel.flops * joules_per_flop(gpu, kernel.precision),
                         .hbm_bytes = fetched,
+                        .written_bytes = fetched / 2,
                         .grid = grid_of(gpu.sm, kernel.block, kernel.blocks, offer.sms)},
                        offer);
 }

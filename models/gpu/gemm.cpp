@@ -19,7 +19,7 @@ struct Tile {
 };
 
 /// The output tiles that a library chooses among, largest first.
-constexpr std::array<Tile, 17> gemm_tiles{{{128, 256},
+constexpr std::array<Tile, 11> gemm_tiles{{{128, 256},
                                            {256, 128},
                                            {128, 192},
                                            {192, 128},
@@ -29,13 +29,7 @@ constexpr std::array<Tile, 17> gemm_tiles{{{128, 256},
                                            {64, 128},
                                            {128, 64},
                                            {64, 64},
-                                           {32, 128},
-                                           {128, 32},
-                                           {32, 64},
-                                           {64, 32},
-                                           {32, 32},
-                                           {16, 128},
-                                           {128, 16}}};
+                                           {128, 32}}};
 constexpr int max_k_splits = 64;
 constexpr double min_split_depth = 256;
 /// The main loop steps through k by this many bytes.
@@ -53,33 +47,42 @@ double output_bytes(const Gemm& gemm) {
   return gemm.accumulate_fp32 ? 8 : result_bytes(gemm.precision);
 }
 
-/// Tensor-core kernels load 16 bytes at a time if the rows allow it, and do best with whole cache lines.
+/// Tensor-core kernels load 16 bytes at a time if the rows allow it. If they do not,
+/// Hopper and its successors fall back to Ampere's instructions.
 double misalignment_factor(const GpuSpec& gpu, const Gemm& gemm) {
-  if (gemm.precision == Precision::fp32) {
-    return 1;
-  }
-  constexpr double partial_line = 0.25;
-  const double log_alignment = std::countr_zero(static_cast<std::uint64_t>(gemm.n | gemm.k)) +
-                               std::log2(element_bytes(gemm.precision));
-  const double halvings = std::max(4 - log_alignment, 0.0) + (log_alignment < 6 ? partial_line : 0);
-  return 1 + gpu.tuning.misalignment_cost * halvings;
+  const double alignment = std::ldexp(element_bytes(gemm.precision),
+                                      std::countr_zero(static_cast<std::uint64_t>(gemm.n | gemm.k)));
+  const bool aligned = gemm.precision == Precision::fp32 || alignment >= 16;
+  return aligned ? 1 : (1 + gpu.tuning.misalignment_cost) / gpu.tuning.legacy_tensor_share;
 }
 
-/// The operands' traffic from HBM. L2 serves reuse within a wave of tiles, or within a panel of one operand
-/// that stays in it while the other streams past.
-double gemm_hbm_bytes(const GpuSpec& gpu, const Gemm& gemm) {
+/// What one product reads from HBM beyond reading each operand once.
+double reread_bytes(const GpuSpec& gpu, const Gemm& gemm, double input, double weights) {
   const double m = gemm.m;
   const double n = gemm.n;
-  const double input = m * gemm.k * element_bytes(gemm.precision);
-  const double weights = n * gemm.k * weight_bytes(gemm);
+  const double l2 = usable_l2_bytes(gpu);
+  if (gemm.cast) {
+    // Its waves run along one edge of the output, so tiles share the smaller operand only as far as L2 holds
+    // it.
+    const double size = std::min(input, weights);
+    const double unshared = std::max(input * n / 128 - std::max(input, weights), 0.0);
+    return unshared * size / (size + gpu.tuning.cast_l2_reach * l2);
+  }
+  // L2 serves reuse within a square wave of tiles, or within a panel of one operand while the other streams
+  // by.
   const double wave_area = 128.0 * 128 * gpu.sms;
-  // Libraries order tiles so that a wave is square; kernels that scale rows go down the columns.
-  const double wave_m =
-      std::min(m, gemm.cast ? wave_area / 128 : std::max(std::sqrt(wave_area), wave_area / n));
-  const double by_waves = input * std::max(n * wave_m / wave_area, 1.0) + weights * m / wave_m;
-  const double by_panels =
-      input + weights + std::max(input * weights / usable_l2_bytes(gpu) - std::max(input, weights), 0.0);
-  return gemm.batch * (std::min(by_waves, by_panels) + m * n * output_bytes(gemm));
+  const double wave_m = std::min(m, std::max(std::sqrt(wave_area), wave_area / n));
+  const double by_waves = input * std::max(n * wave_m / wave_area - 1, 0.0) + weights * (m / wave_m - 1);
+  const double by_panels = std::max(input * weights / l2 - std::max(input, weights), 0.0);
+  return std::min(by_waves, by_panels);
+}
+
+void add_traffic(const GpuSpec& gpu, const Gemm& gemm, Demand& demand) {
+  const double input = element_bytes(gemm.precision) * gemm.m * gemm.k;
+  const double weights = weight_bytes(gemm) * gemm.n * gemm.k;
+  const double output = output_bytes(gemm) * gemm.batch * gemm.m * gemm.n;
+  demand.written_bytes = gemm.accumulate_fp32 ? output / 2 : output;
+  demand.hbm_bytes = gemm.batch * (input + weights + reread_bytes(gpu, gemm, input, weights)) + output;
 }
 
 /// Finds the tile and the split of k that keep the busiest SM for the shortest time.
@@ -112,11 +115,12 @@ private:
     for (int splits = 1; splits == 1 || may_split(tiles, splits); splits *= 2) {
       // Split parts write FP32 sums, which a second kernel reads and adds.
       const double stored = area * (splits == 1 ? output_bytes(*gemm_) : 8);
-      const double block_seconds =
-          std::ceil(gemm_->k / (step * splits)) * step_seconds + stored / tuning.sm_bandwidth.bytes_per_s();
-      const double seconds = rounded_up(grid.blocks / sms_) * block_seconds +
-                             rounded_up(grid.waves) * tuning.tile_latency.seconds() +
-                             (splits == 1 ? 0 : tuning.kernel_latency.seconds());
+      const double steps = std::ceil(gemm_->k / (step * splits));
+      const double block_seconds = steps * step_seconds + stored / tuning.store_bandwidth.bytes_per_s();
+      const double seconds =
+          std::max(rounded_up(grid.blocks / sms_) * block_seconds, steps * tuning.step_latency.seconds()) +
+          rounded_up(grid.waves) * tuning.tile_latency.seconds() +
+          (splits == 1 ? 0 : tuning.kernel_latency.seconds());
       if (seconds < best.sm_seconds) {
         best.sm_seconds = seconds;
         best.grid = {grid.blocks, grid.waves, grid.occupancy, tile.m, tile.n, splits};
@@ -128,8 +132,8 @@ private:
 
   /// Goes by the whole GPU's SMs, so that a larger offer never loses a candidate.
   [[nodiscard]] bool may_split(double tiles, int splits) const {
-    return !gemm_->cast && gemm_->batch == 1 && splits <= max_k_splits &&
-           gemm_->k >= min_split_depth * splits && tiles * splits <= 4.0 * gpu_->sms;
+    return !gemm_->cast && splits <= max_k_splits && gemm_->k >= min_split_depth * splits &&
+           tiles * splits <= 4.0 * gpu_->sms;
   }
 
   /// Libraries have more tile shapes than are listed here, and win back part of a last wave with them.
@@ -174,7 +178,7 @@ KernelCost cost_of(const GpuSpec& gpu, const Gemm& gemm, GpuOffer offer) {
   Demand demand = TileSearch{gpu, gemm, offer.sms}.best();
   demand.flops = flops;
   demand.joules = flops * joules_per_flop(gpu, gemm.precision) * (gemm.sparse ? 0.5 : 1);
-  demand.hbm_bytes = gemm_hbm_bytes(gpu, gemm);
+  add_traffic(gpu, gemm, demand);
   demand.sustained = gemm.sustained;
   KernelCost cost = roofline_cost(gpu, demand, offer);
   if (gemm.cast) {

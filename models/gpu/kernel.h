@@ -50,7 +50,7 @@ struct Attention {
   bool sustained = false;
   /// The new keys and values are also copied into a KV cache.
   bool append_kv = false;
-  /// L2 still holds what it can of the operands, as when a benchmark repeats the call.
+  /// L2 still holds what it can of the data, as when a benchmark repeats the call.
   bool warm_cache = false;
 
   /// Over all sequences and heads.

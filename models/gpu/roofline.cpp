@@ -22,7 +22,7 @@ double throttling(const GpuSpec& gpu, const Demand& demand, GpuOffer offer) {
   const double steady = std::pow(joules / allowed, tuning.throttle_exponent);
   // A short kernel ends before the clock has come down.
   const double burst_joules = demand.sustained ? 0 : gpu.power_limit_w * tuning.power_window.seconds();
-  return 1 + (steady - 1) * joules / (joules + burst_joules);
+  return 1 + (steady - 1) * std::max(1 - burst_joules / joules, 0.0);
 }
 
 [[noreturn]] void refuse_precision(const GpuSpec& gpu, Precision precision) {
@@ -42,11 +42,15 @@ double throttling(const GpuSpec& gpu, const Demand& demand, GpuOffer offer) {
 
 KernelCost roofline_cost(const GpuSpec& gpu, const Demand& demand, GpuOffer offer) {
   const double efficiency = std::min(gpu.tuning.memory_efficiency * demand.memory_efficiency, 1.0);
-  const double hbm_seconds =
-      demand.hbm_bytes / (gpu.memory_bandwidth.bytes_per_s() * efficiency * offer.hbm_share);
+  const double streaming = (demand.hbm_bytes + demand.written_bytes * gpu.tuning.write_cost) /
+                           (gpu.memory_bandwidth.bytes_per_s() * efficiency * offer.hbm_share);
+  // Traffic too brief to build up loses less than the whole ramp.
+  const double ramp = gpu.tuning.memory_ramp.seconds();
+  const double memory_seconds =
+      std::max(streaming + ramp * streaming / (streaming + ramp), demand.l2_seconds);
   const double slowdown = throttling(gpu, demand, offer);
   return {.seconds =
-              gpu.tuning.kernel_latency.seconds() + overlapped(demand.sm_seconds * slowdown, hbm_seconds),
+              gpu.tuning.kernel_latency.seconds() + overlapped(demand.sm_seconds * slowdown, memory_seconds),
           .flops = demand.flops,
           .hbm_bytes = demand.hbm_bytes,
           .sms = demand.grid.blocks > 0 ? std::min(demand.grid.blocks, offer.sms) : offer.sms,
@@ -67,8 +71,7 @@ double sm_peak_flops(const GpuSpec& gpu, Precision precision) {
 }
 
 double sm_loop_flops(const GpuSpec& gpu, Precision precision) {
-  return sm_peak_flops(gpu, precision) *
-         (precision == Precision::fp32 ? gpu.tuning.fp32_efficiency : gpu.tuning.tensor_efficiency);
+  return sm_peak_flops(gpu, precision) * (precision == Precision::fp32 ? gpu.tuning.fp32_efficiency : 1);
 }
 
 double joules_per_flop(const GpuSpec& gpu, Precision precision) {
@@ -82,8 +85,8 @@ double usable_l2_bytes(const GpuSpec& gpu) {
 }
 
 double l2_miss_rate(const GpuSpec& gpu, double working_set_bytes) {
-  // Data that is read in order evicts itself: nothing is left of a set half as large again as the cache.
-  return std::clamp(2 * (working_set_bytes / usable_l2_bytes(gpu) - 1), 0.0, 1.0);
+  // Data that is read in order evicts itself: nothing is left of a set twice the size of the cache.
+  return std::clamp(working_set_bytes / usable_l2_bytes(gpu) - 1, 0.0, 1.0);
 }
 
 } // namespace rackcast

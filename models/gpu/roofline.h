@@ -8,10 +8,14 @@ namespace rackcast {
 struct Demand {
   /// The busiest SM's time at the datasheet's clock, if memory kept up.
   double sm_seconds = 0;
+  /// The time that its SMs need to pass its data through L2, wherever that comes from.
+  double l2_seconds = 0;
   double flops = 0;
   /// Of its arithmetic, at the datasheet's clock.
   double joules = 0;
   double hbm_bytes = 0;
+  /// The part of those that is written.
+  double written_bytes = 0;
   /// Its memory bandwidth, over that of a streaming kernel.
   double memory_efficiency = 1;
   bool sustained = false;

@@ -24,6 +24,17 @@ std::string_view leaves_cache_warm(const Row& row) {
   return row.get_or("timing", Timing::stream) == Timing::kernel ? "false" : "true";
 }
 
+/// A loop of queued launches keeps the GPU busy for long enough that its clock settles.
+std::string_view sustains_load(const Row& row) {
+  return row.get_or("timing", Timing::stream) == Timing::stream ? "true" : "false";
+}
+
+/// A serving library that is replayed in a CUDA graph is timed as a whole layer, which fills the KV cache.
+bool is_serving_layer(const Row& row) {
+  return row.get_or("timing", Timing::stream) == Timing::graph && !same_name(row.text("impl"), "cudnn") &&
+         row.get_or("pass", AttentionPass::forward) != AttentionPass::backward;
+}
+
 void set_implementation(RowScenario& scenario, const Row& row, const Catalog& catalog) {
   if (catalog.lookup(AttentionSpec::section, row.text("impl"))) {
     scenario.copy("jobs.0.kernel.attention.implementation", row, "impl");
@@ -60,6 +71,7 @@ RowScenario gemm_row(const Row& row, const Catalog& /*catalog*/) {
   }
   scenario.copy_or("jobs.0.kernel.gemm.batch", row, "batch", "");
   scenario.copy_or("jobs.0.kernel.gemm.cast", row, "cast", "");
+  scenario.set("jobs.0.kernel.gemm.sustained", sustains_load(row));
   return scenario;
 }
 
@@ -77,11 +89,10 @@ RowScenario attention_row(const Row& row, const Catalog& catalog) {
     scenario.copy_or(key(column), row, column, "");
   }
   scenario.set(key("warm_cache"), leaves_cache_warm(row));
-  if (row.get_or("timing", Timing::stream) == Timing::graph &&
-      row.get_or("pass", AttentionPass::forward) != AttentionPass::backward) {
+  scenario.set(key("sustained"), sustains_load(row));
+  if (is_serving_layer(row)) {
     scenario.set(key("append_kv"), "true");
-    scenario.assumptions.emplace_back(
-        "timing is graph: a serving engine's layer, which also fills the KV cache");
+    scenario.assumptions.emplace_back("a serving library in a CUDA graph: the call also fills the KV cache");
   }
   return scenario;
 }

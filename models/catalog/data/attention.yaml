@@ -6,12 +6,14 @@ attention:
 
   fused:
     abstract: true
-    efficiency: 1
+    efficiency: 0.95
     softmax_flops: 12
     backward_efficiency: 0.85
+    backward_softmax_flops: 50
     memory_efficiency: 1
     block_latency: 2us
-    call_latency: 4us
+    decode_block_latency: 2us
+    call_latency: 10us
 
   flash2:
     base: fused
@@ -19,6 +21,7 @@ attention:
     legacy_instructions: true
     softmax_flops: 12
     backward_efficiency: 0.85
+    backward_softmax_flops: 50
   flash1:
     base: flash2
     aliases: [fa1]
@@ -29,34 +32,44 @@ attention:
     base: fused
     aliases: [fa3]
     packs_heads: true
+    efficiency: 0.95
     softmax_flops: 12
     block_latency: 2us
-    call_latency: 4us
+    decode_block_latency: 2us
+    call_latency: 10us
   cudnn:
     base: fused
-    aliases: [torch-cudnn, transformer-engine]
-    efficiency: 1
+    efficiency: 0.95
     softmax_flops: 12
     backward_efficiency: 0.85
+    backward_softmax_flops: 50
     block_latency: 2us
-    call_latency: 4us
+    call_latency: 10us
+  torch-cudnn:
+    base: cudnn
+    aliases: [transformer-engine]
+    source: cuDNN called eagerly from PyTorch, with the wrapper's own small kernels
+    call_latency: 10us
   sglang-flash:
     base: flash2
     packs_heads: true
     memory_efficiency: 1
     block_latency: 2us
-    call_latency: 4us
+    decode_block_latency: 2us
+    call_latency: 10us
   flashinfer:
     base: fused
     packs_heads: true
-    efficiency: 1
+    efficiency: 0.95
     softmax_flops: 12
     memory_efficiency: 1
     block_latency: 2us
-    call_latency: 4us
+    decode_block_latency: 2us
+    call_latency: 10us
   trtllm-mha:
     base: fused
     softmax_flops: 12
     memory_efficiency: 1
     block_latency: 2us
-    call_latency: 4us
+    decode_block_latency: 2us
+    call_latency: 10us

@@ -2,6 +2,7 @@
 #
 # `memory` is the total that nvidia-smi shows, from general knowledge. `memory_reserve` is an allowance for the
 # driver, the CUDA context and the libraries' work space. SM limits are from NVIDIA/cccl, arch_traits.h.
+# `tuning` holds priors. `rackcast fit` moves each on the entries that state it, and writes fitted/gpus.yaml.
 # In `source`, ml-engineering is github.com/stas00/ml-engineering, aiconfigurator is
 # github.com/ai-dynamo/aiconfigurator and NeuSight is github.com/sitar-lab/NeuSight.
 gpus:
@@ -9,22 +10,26 @@ gpus:
     abstract: true
     memory_reserve: 1.5GiB
     tuning:
-      kernel_latency: 2us
-      sync_launch: 25us
-      memory_efficiency: 0.88
+      sync_launch: 30us
+      memory_efficiency: 0.9
+      memory_ramp: 2us
+      write_cost: 0.1
       copy_efficiency: 0.85
-      l2_usable: 0.6
+      l2_usable: 0.7
+      sm_bandwidth: 35GB/s
       row_flops: 30
-      tensor_efficiency: 0.92
       fp32_efficiency: 0.9
       cast_efficiency: 0.9
+      cast_l2_reach: 4
+      store_bandwidth: 60GB/s
+      step_latency: 50ns
       tile_latency: 1us
-      wave_quantisation: 0.8
-      misalignment_cost: 0.25
+      wave_quantisation: 0.7
+      misalignment_cost: 0.4
       fp32_energy_ratio: 12
-      memory_energy_pj: 40
+      memory_energy_pj: 80
       throttle_exponent: 0.5
-      power_window: 300us
+      power_window: 1ms
 
   volta:
     abstract: true
@@ -35,7 +40,13 @@ gpus:
     memory_reserve: 1GiB
     l2_cache: 6MiB
     pcie_generation: 3
-    tuning: {sm_bandwidth: 30GB/s, tile_bandwidth: 60GB/s, tensor_energy_pj: 3.5}
+    tuning:
+      memory_efficiency: 0.9
+      fp32_efficiency: 0.9
+      store_bandwidth: 60GB/s
+      tile_bandwidth: 60GB/s
+      tensor_energy_pj: 2
+      fp32_energy_ratio: 12
   v100-sxm2:
     base: volta
     aliases: [v100, v100-sxm2-32gb]
@@ -70,6 +81,9 @@ gpus:
     architecture: turing
     compute_capability: 7.5
     sm: {shared_memory: 64KiB, warps: 32, blocks: 16}
+    tuning:
+      memory_efficiency: 0.8
+      tensor_energy_pj: 2
   t4:
     base: turing
     source: sysrqmts.com; networkoutlet.com
@@ -90,7 +104,14 @@ gpus:
     sparsity: true
     l2_cache: 40MiB
     pcie_generation: 4
-    tuning: {sm_bandwidth: 40GB/s, tile_bandwidth: 100GB/s, tensor_energy_pj: 1.7}
+    tuning:
+      memory_efficiency: 0.9
+      fp32_efficiency: 0.9
+      store_bandwidth: 60GB/s
+      tile_bandwidth: 120GB/s
+      tensor_energy_pj: 1.5
+      softmax_scale: 1
+      block_latency_scale: 1
   a100-sxm4-80gb:
     base: ampere
     aliases: [a100, a100-80gb, a100-sxm, a100-sxm4]
@@ -145,7 +166,15 @@ gpus:
     sm: {shared_memory: 100KiB, warps: 48, blocks: 24}
     sparsity: true
     pcie_generation: 4
-    tuning: {sm_bandwidth: 35GB/s, tile_bandwidth: 100GB/s, tensor_energy_pj: 1.5}
+    tuning:
+      memory_efficiency: 0.9
+      fp32_efficiency: 0.9
+      store_bandwidth: 60GB/s
+      tile_bandwidth: 100GB/s
+      tensor_energy_pj: 1.7
+      fp32_energy_ratio: 12
+      softmax_scale: 1
+      block_latency_scale: 1
   l4:
     base: ada
     source: aiconfigurator; NeuSight, whose profiles show 58 SMs
@@ -155,6 +184,8 @@ gpus:
     memory_bandwidth: 300GB/s
     l2_cache: 48MiB
     power_limit_w: 72
+    tuning:
+      memory_efficiency: 0.9
   l40:
     base: ada
     source: hmc-tech.com; github.com/RRZE-HPC/gpu-benches
@@ -193,7 +224,14 @@ gpus:
     nvlink_bandwidth: 450GB/s
     nvlinks: 18
     pcie_generation: 5
-    tuning: {sm_bandwidth: 50GB/s, tile_bandwidth: 250GB/s, tensor_energy_pj: 1.1, legacy_tensor_share: 0.5}
+    tuning:
+      memory_efficiency: 0.9
+      fp32_efficiency: 0.9
+      store_bandwidth: 60GB/s
+      sm_bandwidth: 40GB/s
+      tile_bandwidth: 300GB/s
+      tensor_energy_pj: 1.1
+      legacy_tensor_share: 0.55
   h100-sxm5:
     base: hopper
     aliases: [h100, h100-sxm, h100-80gb]
@@ -241,6 +279,8 @@ gpus:
     source: ml-engineering; aiconfigurator
     memory: 143771MiB
     memory_bandwidth: 4800GB/s
+    tuning:
+      tensor_energy_pj: 1.1
   gh200:
     base: h100-sxm5
     source: ml-engineering, the 96 GB variant. L2 is from general knowledge, and the power limit is the H100's
@@ -260,7 +300,15 @@ gpus:
     nvlink_bandwidth: 900GB/s
     nvlinks: 18
     pcie_generation: 5
-    tuning: {sm_bandwidth: 90GB/s, tile_bandwidth: 500GB/s, tensor_energy_pj: 0.95, legacy_tensor_share: 0.25}
+    tuning:
+      memory_efficiency: 0.9
+      sm_bandwidth: 80GB/s
+      store_bandwidth: 120GB/s
+      tile_bandwidth: 600GB/s
+      tensor_energy_pj: 0.9
+      legacy_tensor_share: 0.25
+      softmax_scale: 0.6
+      block_latency_scale: 1
   b200:
     base: blackwell
     aliases: [b200-sxm]
@@ -270,6 +318,8 @@ gpus:
     memory: 183359MiB
     memory_bandwidth: 7700GB/s
     power_limit_w: 1000
+    tuning:
+      tensor_energy_pj: 0.9
   gb200:
     base: blackwell
     source: ml-engineering; aiconfigurator. One of the superchip's two GPUs
@@ -279,6 +329,8 @@ gpus:
     memory: 189471MiB
     memory_bandwidth: 8000GB/s
     power_limit_w: 1200
+    tuning:
+      tensor_energy_pj: 0.9
   b300:
     base: blackwell
     aliases: [b300-sxm]
