@@ -33,7 +33,7 @@ struct NodeSpec {
   /// of 63.
   double nvlink_efficiency = 0.825;
   double pcie_efficiency = 0.88;
-  Time nvlink_latency = Time::from_picoseconds(300'000);
+  Time nvlink_latency = Time::from_picoseconds(100'000);
   Time pcie_latency = Time::from_picoseconds(200'000);
 
   /// The raw rate of a x16 slot, each way.
