@@ -9,6 +9,7 @@
 namespace rackcast::capture {
 namespace {
 
+// NOLINTBEGIN(bugprone-casting-through-void): Open MPI's constants are macros that do.
 /// MPI's default handler ends the job on any error, so no status is checked.
 class MpiTeam final : public Team {
 public:
@@ -46,6 +47,7 @@ private:
   int process_ = 0;
   int size_ = 1;
 };
+// NOLINTEND(bugprone-casting-through-void)
 
 } // namespace
 
