@@ -8,8 +8,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
+#include <map>
 
 namespace rackcast {
 
@@ -39,24 +39,39 @@ std::size_t filled_cells(const Cells& cells) {
   return cells.size() - std::ranges::count(cells, std::string{});
 }
 
-char find_separator(std::string_view text) {
-  constexpr std::string_view separators = ",;\t";
-  std::array<std::size_t, separators.size()> counts{};
-  bool quoted = false;
-  std::size_t lines = 0;
-  for (std::size_t at = 0; at < text.size() && lines < rows_examined; ++at) {
-    if (text[at] == '#' && (at == 0 || text[at - 1] == '\n')) {
-      at = std::min(text.find('\n', at), text.size());
-    } else if (text[at] == '\n') {
-      lines += at > 0 && text[at - 1] != '\n' ? 1 : 0;
-      quoted = false;
-    } else if (text[at] == '"') {
-      quoted = !quoted;
-    } else if (const std::size_t which = separators.find(text[at]); which < counts.size() && !quoted) {
-      ++counts[which];
+std::string_view take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(text.size(), line.size() + 1));
+  return line;
+}
+
+/// How well `separator` cuts the first lines into equal numbers of cells. One that only occurs within cells
+/// loses by the header, which lacks it.
+std::size_t regularity(std::string_view text, char separator) {
+  std::map<std::size_t, std::size_t> lines_with;
+  for (std::size_t lines = 0; !text.empty() && lines < rows_examined;) {
+    const std::string_view line = take_line(text);
+    bool quoted = false;
+    std::size_t count = 0;
+    for (const char letter : line) {
+      quoted = quoted != (letter == '"');
+      count += letter == separator && !quoted ? 1 : 0;
+    }
+    if (!line.empty() && !line.starts_with('#')) {
+      ++lines_with[count];
+      ++lines;
     }
   }
-  return separators[std::ranges::max_element(counts) - counts.begin()];
+  constexpr std::size_t enough_separators = 3;
+  std::size_t best = 0;
+  for (const auto& [count, lines] : lines_with) {
+    best = std::max(best, std::min(count, enough_separators) * lines);
+  }
+  return best;
+}
+
+char find_separator(std::string_view text) {
+  return std::ranges::max({',', ';', '\t'}, {}, [text](char separator) { return regularity(text, separator); });
 }
 
 /// Feeds libcsv a line at a time, so as to know where each record began.
@@ -72,8 +87,7 @@ public:
 
   Records read(std::string_view text) {
     for (int line = 1; !text.empty(); ++line) {
-      const std::string_view content = text.substr(0, text.find('\n'));
-      text.remove_prefix(std::min(text.size(), content.size() + 1));
+      const std::string_view content = take_line(text);
       if (!open_ && (content.empty() || content.starts_with('#'))) {
         continue;
       }
@@ -122,14 +136,24 @@ private:
   bool too_wide_ = false;
 };
 
-/// A title fills few cells, so the header is the first record that fills most of them.
+bool is_plain_number(std::string_view text) {
+  double value = 0;
+  return !text.empty() && std::from_chars(text.data(), text.data() + text.size(), value).ptr == text.data() + text.size();
+}
+
+/// A title fills few cells, so the header is the first record that fills most of them, unless a fuller one
+/// with no numbers follows it.
 Records::iterator find_header(Records& records) {
   std::size_t most = 0;
   for (const auto& [line, cells] : std::span{records}.first(std::min(records.size(), rows_examined))) {
     most = std::max(most, filled_cells(cells));
   }
-  return std::ranges::find_if(records,
-                              [most](const auto& row) { return 2 * filled_cells(row.second) > most; });
+  auto header = std::ranges::find_if(records, [most](const auto& row) { return 2 * filled_cells(row.second) > most; });
+  while (header + 1 != records.end() && filled_cells(header[1].second) > filled_cells(header->second) &&
+         std::ranges::none_of(header[1].second, is_plain_number)) {
+    ++header;
+  }
+  return header;
 }
 
 Table assemble_table(TableHeader described, Records records) {
@@ -151,11 +175,6 @@ Table assemble_table(TableHeader described, Records records) {
     table.rows.emplace_back(header, std::move(cells), line);
   }
   return table;
-}
-
-bool is_plain_number(std::string_view text) {
-  double value = 0;
-  return std::from_chars(text.data(), text.data() + text.size(), value).ptr == text.data() + text.size();
 }
 
 } // namespace
@@ -183,6 +202,10 @@ Node Row::cell(std::string_view column) const {
     position(column).fail(fmt::format("'{}' is ambiguous: its mark could group thousands or begin decimals; "
                                       "save the table without thousands separators",
                                       written));
+  }
+  // Data frames write a column of whole numbers with gaps as 1.0, which a flag would refuse.
+  if (plain->ends_with(".0") && is_plain_number(*plain)) {
+    plain->resize(plain->size() - 2);
   }
   return Node::scalar(std::move(*plain), position(column));
 }

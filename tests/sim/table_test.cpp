@@ -14,7 +14,7 @@ TEST_CASE("a table reads the same however a spreadsheet saved it") {
   for (const std::string text : {"gpu,m,time_us\nh100,64,2.5\n", "gpu;m;time_us\nh100;64;2,5\n",
                                  "gpu\tm\ttime_us\nh100\t64\t2.5", "\"GPU\",\"M\",\"Time US\"\n\"h100\",\"64\",\"2,5\"\n",
                                  "Timings, March,,\n,,\n\ngpu,m,time_us\n,,\n h100 , 64 , 2.5 \n\n",
-                                 "sep=;\ngpu;m;time_us\nh100;64;2.5\n",
+                                 "gpu,m,time_us,env\nh100,64,2.5,a;b;c;d;e;f;g;h;i\n", "sep=;\ngpu;m;time_us\nh100;64;2.5\n",
                                  "# one, two, three, four; \"five\ngpu,m,time_us\nh100,64,2.5\ngpu,m,time_us\n"}) {
     CAPTURE(text);
     const Table table = parse_table(text, "t.csv");
@@ -47,7 +47,8 @@ TEST_CASE("a row keeps its line past cells that span lines") {
 }
 
 TEST_CASE("short rows and absent columns read as empty cells") {
-  const Row row = parse_table("a,b,c\n1,2\n", "t.csv").rows.at(0);
+  const Row row = parse_table("a,b,c\n1.0,2\n", "t.csv").rows.at(0);
+  CHECK(row.get<bool>("a"));
   CHECK(row.get_or("c", 7) == 7);
   CHECK(row.get_or("d", 8) == 8);
   CHECK(message_of([&] { return row.cell("c"); }) == Contains("'c' is empty"));

@@ -46,14 +46,14 @@ TEST_CASE("calibration recovers known parameters through noise and outliers") {
   }
   std::vector<Case> cases = memory_cases(rows);
   Random random{1, "noise"};
-  measure_as_predicted(cases, catalog_under("gpus: {h100-sxm5: {memory_efficiency: 0.7, sync_launch: 45us}}"),
+  measure_as_predicted(cases, catalog_under("gpus: {h100-sxm5: {tuning: {memory_efficiency: 0.7, sync_launch: 45us}}}"),
                        [&](const Row& row) { return row.position().line % 20 == 0 ? 3 : std::exp(0.03 * random.normal()); });
 
   const TemporaryFolder folder;
   write_profile(fit_parameters(cases, Catalog{}, site_fit).profile, folder.path() / "site.yaml");
   const Node profile = load_yaml(folder.path() / "site.yaml");
   CHECK(profile.find("version")->text() == "1");
-  const Node& gpu = *profile.find("gpus.h100-sxm5");
+  const Node& gpu = *profile.find("gpus.h100-sxm5.tuning");
   CHECK(Value<double>::read(*gpu.find("memory_efficiency"), {}) == near(0.7, 0.03));
   CHECK(Value<Time>::read(*gpu.find("sync_launch"), {}).seconds() == near(45e-6, 0.05));
   CHECK(gpu.find("tensor_efficiency") == nullptr);
@@ -69,9 +69,9 @@ TEST_CASE("a source with many rows weighs no more than one with few") {
 }
 
 constexpr std::string_view sibling_gpus = R"(gpus:
-  family: {base: h100-sxm5, abstract: true, memory_efficiency: 0.9}
-  slow: {base: family, memory_efficiency: 0.9}
-  fast: {base: family, memory_efficiency: 0.9}
+  family: {base: h100-sxm5, abstract: true, tuning: {memory_efficiency: 0.9}}
+  slow: {base: family, tuning: {memory_efficiency: 0.9}}
+  fast: {base: family, tuning: {memory_efficiency: 0.9}}
   plain: {base: family})";
 
 TEST_CASE("a parameter is free on the entries that state it, and inherited by the rest") {
@@ -79,7 +79,7 @@ TEST_CASE("a parameter is free on the entries that state it, and inherited by th
   const std::vector<Parameter> parameters = stated_parameters(catalog, std::array<std::string_view, 1>{"gpus"});
   const auto parameter_for = [&](const std::string& gpu) {
     std::vector<std::size_t> found = parameters_of({"gpus", gpu}, parameters, catalog);
-    std::erase_if(found, [&](std::size_t i) { return parameters[i].key.path != "memory_efficiency"; });
+    std::erase_if(found, [&](std::size_t i) { return parameters[i].key.path != "tuning.memory_efficiency"; });
     REQUIRE(found.size() == 1);
     return parameters[found[0]];
   };
@@ -108,8 +108,8 @@ TEST_CASE("a fit says which parameters its data leave open") {
   for (const Record& each : fit_parameters(cases, catalog, {}).report.items("stages.0.parameters")) {
     evidence[each.text("entry") + " " + each.text("key")] = each.text("evidence");
   }
-  CHECK(evidence.at("slow memory_efficiency") == "pinned");
-  CHECK(evidence.at("fast memory_efficiency") == "no data");
+  CHECK(evidence.at("slow tuning.memory_efficiency") == "pinned");
+  CHECK(evidence.at("fast tuning.memory_efficiency") == "no data");
 }
 
 } // namespace

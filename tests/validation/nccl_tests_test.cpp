@@ -81,6 +81,14 @@ TEST_CASE("the cluster that is named replaces the usual one, but not the GPU") {
   CHECK(prediction("node: dgx-a100").failure.c_str() == Contains("but --cluster has a100"));
 }
 
+TEST_CASE("small sizes are not graded where one thread drove several GPUs") {
+  std::string log = banner_of("NVIDIA H200").append(all_reduce_line) + "8 2 float sum -1 40 0.00 0.00 0 40 0.00 0.00 0\n";
+  CHECK(measurements_in(log).cases.at(1).graded);
+  const Measurements serial = measurements_in(log.replace(log.find("nGpus 1"), 7, "nGpus 2"));
+  CHECK(serial.cases.at(0).graded);
+  CHECK_FALSE(serial.cases.at(1).graded);
+}
+
 TEST_CASE("no timing in a log with wrong values is fitted") {
   const std::string healthy = banner_of("NVIDIA H200").append(all_reduce_line);
   for (const std::string ending : {"# Out of bounds values : 2 FAILED\n", "8 2 float sum -1 20 0.00 0.00 0 20 0.00 0.00 2\n"}) {

@@ -5,6 +5,8 @@
 #include "validation/scores.h"
 #include "validation/statistics.h"
 
+#include <cmath>
+
 namespace rackcast {
 namespace {
 

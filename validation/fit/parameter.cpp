@@ -30,7 +30,7 @@ void gather_fitted_keys(const Keys& keys, const std::string& prefix, std::vector
     const std::string path = prefix + std::string{key.name};
     if (key.is_fitted) {
       FittedKey& fitted = found.emplace_back(FittedKey{path, unit_of(key), key.bounds});
-      if (const Node value = key.write(); !value.is_empty()) {
+      if (const Node value = key.write(); !value.is_empty() && !value.text().starts_with("inf")) {
         fitted.default_value = fitted.read(value);
       }
     } else if (key.visit_inner) {

@@ -17,7 +17,7 @@ struct FittedKey {
   std::string path;
   Unit unit = Unit::none;
   Bounds bounds;
-  /// Where no entry states it.
+  /// Where no entry states it. Nothing if it is then unset or unlimited.
   std::optional<double> default_value;
 
   [[nodiscard]] double read(const Node& node) const;

@@ -68,7 +68,7 @@ std::string_view evidence_for(double place, double variance_share, std::size_t r
   if (rows == 0 && (!is_base || variance_share > 0.999)) {
     return "no data";
   }
-  if (variance_share > 0.5) {
+  if (variance_share > 0.4) {
     return "loose";
   }
   return place < near_bound || place > 1 - near_bound ? "at bound" : "pinned";

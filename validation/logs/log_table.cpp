@@ -13,6 +13,8 @@
 namespace rackcast {
 namespace {
 
+constexpr int largest_nvlink_mesh = 8;
+
 /// The catalog's entry for a name such as "NVIDIA A100 80GB PCIe". Only words about memory may be ignored.
 std::optional<std::string> catalog_gpu(std::string_view cuda_name, const Catalog& catalog) {
   std::string lowered = lower_case(cuda_name);
@@ -153,6 +155,11 @@ private:
   const NcclTestsRun::Timing& largest_;
 };
 
+/// Serial launches add tens of microseconds that a job with a process for each GPU does not pay.
+bool is_launch_bound(const NcclTestsRun& run, const NcclTestsRun::Timing& timing) {
+  return run.gpus_per_thread > 1 && timing.bytes < 0x1p26;
+}
+
 std::vector<std::string> faults_in(std::span<const NcclTestsRun> runs,
                                    const std::shared_ptr<const Source>& source) {
   std::vector<std::string> faults;
@@ -198,16 +205,13 @@ LogTable tabulate_log(std::span<const NcclTestsRun> runs, const std::string& fil
     const auto [host, peer_host] = reading.hosts();
     for (const NcclTestsRun::Timing& timing : run.timings) {
       if (timing.bytes > 0) {
-        rows.push_back(
-            {timing.line,
-             {host, peer_host, gpu, std::to_string(per_node), std::to_string(ranks / per_node),
-              std::to_string(ranks), run.nccl_version, op, timing.type, fmt::format("{:.0f}", timing.bytes),
-              fmt::format("{}", timing.time_us), wrong ? "0" : "1", wrong ? "wrong values in the log" : ""}});
+        const std::string excuse = wrong ? "wrong values in the log" : is_launch_bound(run, timing) ? "one thread launches on several GPUs" : "";
+rows.push_back({timing.line, {host, peer_host, gpu, std::to_string(per_node), std::to_string(ranks / per_node), std::to_string(ranks), per_node > largest_nvlink_mesh ? "nvswitch" : "", run.nccl_version, op, timing.type, fmt::format("{:.0f}", timing.bytes), fmt::format("{}", timing.time_us), excuse.empty() ? "1" : "0", excuse}});
       }
     }
   }
   return {make_table(file,
-                     {"host", "peer_host", "gpu", "gpus_per_node", "nodes", "ranks", "nccl_version", "op",
+                     {"host", "peer_host", "gpu", "gpus_per_node", "nodes", "ranks", "intra", "nccl_version", "op",
                       "dtype", "bytes", "time_us", "graded", "ungraded_because"},
                      std::move(rows)),
           faults_in(runs, source)};

@@ -137,7 +137,7 @@ private:
       if (!runs_.empty() && !runs_.back().ranks.empty() && runs_.back().timings.empty()) {
         runs_.push_back({line_});
       }
-      opening_run();
+      opening_run().gpus_per_thread = index_after(words, "ngpus").value_or(1);
       return true;
     }
     if (after(words, {"size", "count", "type"})) {

@@ -44,6 +44,8 @@ struct NcclTestsRun {
   std::optional<int> wrong_at;
   /// The first line that shows a crash, or a row cut short.
   std::optional<int> broken_at;
+  /// The option -g. A thread launches on its GPUs one after another.
+  int gpus_per_thread = 1;
 };
 
 /// The runs in a log of any release, through launchers' prefixes and NCCL's debug lines. None if it is no
