@@ -68,7 +68,7 @@ std::string_view evidence_for(double place, double variance_share, std::size_t r
   if (rows == 0 && (!is_base || variance_share > 0.999)) {
     return "no data";
   }
-  if (variance_share > 0.4) {
+  if (variance_share > 0.06) {
     return "loose";
   }
   return place < near_bound || place > 1 - near_bound ? "at bound" : "pinned";
@@ -181,7 +181,10 @@ Catalog StageFit::without(const std::function<bool(const Case&)>& left_out) cons
 
 void StageFit::report(const Record& record) const {
   record.set("fitted_rows", cases_.size());
-  const std::vector<double> variances = variance_left(problem_, tangent_);
+  // Under a far weaker prior, parameters that can stand in for each other stay uncertain and others do not.
+  LeastSquares by_data_alone = problem_;
+  by_data_alone.prior_weight /= 10;
+  const std::vector<double> variances = variance_left(by_data_alone, tangent_);
   const std::vector<std::size_t> rows = terms_moved(problem_, tangent_);
   const Record list = record.list("parameters");
   for (std::size_t j = 0; j < parameters_.size(); ++j) {
