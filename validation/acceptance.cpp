@@ -93,34 +93,49 @@ struct Verdict {
   bool is_slow;
 };
 
-/// Whether a host was paired with several others on a rail, and was slow with them all.
-bool slows_every_peer(std::string_view host, std::string_view rail, std::span<const Verdict> verdicts) {
-  const auto pairs = pointers_to(verdicts, [&](const Verdict& verdict) {
-    const Row& row = *verdict.row;
-    return row.has("peer_host") && row.text("rail") == rail && (row.text("host") == host || row.text("peer_host") == host);
-  });
-  return pairs.size() > 1 && std::ranges::all_of(pairs, &Verdict::is_slow);
-}
-
-/// The end of a slow pair that is at fault, if the other pairs tell.
-std::optional<std::string_view> end_to_blame(const Row& row, std::span<const Verdict> verdicts) {
-  const auto always_slow = [&](std::string_view end) { return slows_every_peer(row.text(end), row.text("rail"), verdicts); };
-  if (!row.has("peer_host") || always_slow("host") == always_slow("peer_host")) {
-    return std::nullopt;
-  }
-  return row.text(always_slow("host") ? "host" : "peer_host");
-}
-
-void report_slow_unit(const Record& failures, const Verdict& verdict, std::optional<std::string_view> blamed, double tolerance) {
-  std::vector<std::string> findings;
-  for (const auto& [slowness, reference] : {std::pair{verdict.siblings, "its siblings"}, std::pair{verdict.model, "the model"}}) {
-    if (slowness.excess > tolerance) {
-      findings.push_back(fmt::format("{:.0f}% longer than {} ({})", 100 * slowness.excess, reference, slowness.work));
+/// Finds the end of a slow pair that is at fault, where the other pairs on its rail tell.
+class Suspects {
+public:
+  explicit Suspects(std::span<const Verdict> verdicts) {
+    for (const Verdict& verdict : verdicts) {
+      const Row& row = *verdict.row;
+      if (row.has("peer_host")) {
+        slow_[{row.text("host"), row.text("rail")}].push_back(verdict.is_slow);
+        slow_[{row.text("peer_host"), row.text("rail")}].push_back(verdict.is_slow);
+      }
     }
   }
-  const Record failure =
-      add_failure(failures, fmt::format("{} is slow: it takes {}{}", unit_name(*verdict.row), join_words(findings, "and"),
-                                        blamed ? fmt::format("; suspect {}, which is slow with every peer", *blamed) : ""));
+
+  [[nodiscard]] std::optional<std::string_view> in(const Row& row) const {
+    const auto slows_every_peer = [&](std::string_view end) {
+      const std::vector<bool>& pairs = slow_.at({row.text(end), row.text("rail")});
+      return pairs.size() > 1 && std::ranges::count(pairs, false) == 0;
+    };
+    if (!row.has("peer_host") || slows_every_peer("host") == slows_every_peer("peer_host")) {
+      return std::nullopt;
+    }
+    return row.text(slows_every_peer("host") ? "host" : "peer_host");
+  }
+
+private:
+  /// By host and rail, whether each of its pairs was slow.
+  std::map<std::pair<std::string_view, std::string_view>, std::vector<bool>> slow_;
+};
+
+void report_slow_unit(const Record& failures, const Verdict& verdict, std::optional<std::string_view> blamed,
+                      double tolerance) {
+  std::vector<std::string> findings;
+  for (const auto& [slowness, reference] :
+       {std::pair{verdict.siblings, "its siblings"}, std::pair{verdict.model, "the model"}}) {
+    if (slowness.excess > tolerance) {
+      findings.push_back(
+          fmt::format("{:.0f}% longer than {} ({})", 100 * slowness.excess, reference, slowness.work));
+    }
+  }
+  const Record failure = add_failure(
+      failures,
+      fmt::format("{} is slow: it takes {}{}", unit_name(*verdict.row), join_words(findings, "and"),
+                  blamed ? fmt::format("; suspect {}, which is slow with every peer", *blamed) : ""));
   for (const std::string_view column : unit_columns) {
     if (verdict.row->has(column)) {
       failure.set(column, verdict.row->text(column));
@@ -145,9 +160,10 @@ std::size_t judge_units(const Record& failures, const std::vector<const Case*>& 
     const Slowness model = worst_group(rows, broad_work, against_model);
     verdicts.push_back({&rows[0]->row, siblings, model, std::max(siblings.excess, model.excess) > tolerance});
   }
+  const Suspects suspects{verdicts};
   for (const Verdict& verdict : verdicts) {
     if (verdict.is_slow) {
-      report_slow_unit(failures, verdict, end_to_blame(*verdict.row, verdicts), tolerance);
+      report_slow_unit(failures, verdict, suspects.in(*verdict.row), tolerance);
     }
   }
   return verdicts.size();

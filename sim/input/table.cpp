@@ -2,6 +2,7 @@
 
 #include "sim/format.h"
 #include "sim/input/digit_marks.h"
+#include "sim/input/lines.h"
 #include "sim/input/strings.h"
 
 #include <csv.h>
@@ -22,6 +23,7 @@ struct TableHeader {
 namespace {
 
 constexpr std::size_t max_columns = 1000;
+constexpr std::size_t max_rows = 250'000;
 /// The separator and the header are looked for in this many rows from the top.
 constexpr std::size_t rows_examined = 50;
 
@@ -39,10 +41,11 @@ std::size_t filled_cells(const Cells& cells) {
   return cells.size() - std::ranges::count(cells, std::string{});
 }
 
-std::string_view take_line(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find('\n'));
-  text.remove_prefix(std::min(text.size(), line.size() + 1));
-  return line;
+void limit_rows(const Records& records, const std::shared_ptr<const Source>& source) {
+  if (records.size() > max_rows) {
+    Position{source}.fail(
+        fmt::format("more than the limit of {} rows; split the file", format_count(max_rows)));
+  }
 }
 
 /// How well `separator` cuts the first lines into equal numbers of cells. One that only occurs within cells
@@ -71,7 +74,8 @@ std::size_t regularity(std::string_view text, char separator) {
 }
 
 char find_separator(std::string_view text) {
-  return std::ranges::max({',', ';', '\t'}, {}, [text](char separator) { return regularity(text, separator); });
+  return std::ranges::max({',', ';', '\t'}, {},
+                          [text](char separator) { return regularity(text, separator); });
 }
 
 /// Feeds libcsv a line at a time, so as to know where each record began.
@@ -95,6 +99,7 @@ public:
       open_ = true;
       csv_parse(&parser_, content.data(), content.size(), end_cell, end_record, this);
       csv_parse(&parser_, "\n", 1, end_cell, end_record, this);
+      limit_rows(records_, source_);
       if (too_wide_) {
         fail(fmt::format("more than the limit of {} columns; check that this is a table", max_columns));
       }
@@ -138,7 +143,8 @@ private:
 
 bool is_plain_number(std::string_view text) {
   double value = 0;
-  return !text.empty() && std::from_chars(text.data(), text.data() + text.size(), value).ptr == text.data() + text.size();
+  return !text.empty() &&
+         std::from_chars(text.data(), text.data() + text.size(), value).ptr == text.data() + text.size();
 }
 
 /// A title fills few cells, so the header is the first record that fills most of them, unless a fuller one
@@ -148,7 +154,8 @@ Records::iterator find_header(Records& records) {
   for (const auto& [line, cells] : std::span{records}.first(std::min(records.size(), rows_examined))) {
     most = std::max(most, filled_cells(cells));
   }
-  auto header = std::ranges::find_if(records, [most](const auto& row) { return 2 * filled_cells(row.second) > most; });
+  auto header =
+      std::ranges::find_if(records, [most](const auto& row) { return 2 * filled_cells(row.second) > most; });
   while (header + 1 != records.end() && filled_cells(header[1].second) > filled_cells(header->second) &&
          std::ranges::none_of(header[1].second, is_plain_number)) {
     ++header;
@@ -246,6 +253,7 @@ Table parse_table(std::string_view text, std::string name) {
 Table make_table(std::string name, std::vector<std::string> columns,
                  std::vector<std::pair<int, std::vector<std::string>>> rows) {
   const auto source = std::make_shared<const Source>(Source{std::move(name), {}});
+  limit_rows(rows, source);
   return assemble_table({source, std::move(columns), DigitMarks{}}, std::move(rows));
 }
 

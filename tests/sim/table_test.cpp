@@ -11,11 +11,12 @@ double first_number(const std::string& text, std::string_view column) {
 }
 
 TEST_CASE("a table reads the same however a spreadsheet saved it") {
-  for (const std::string text : {"gpu,m,time_us\nh100,64,2.5\n", "gpu;m;time_us\nh100;64;2,5\n",
-                                 "gpu\tm\ttime_us\nh100\t64\t2.5", "\"GPU\",\"M\",\"Time US\"\n\"h100\",\"64\",\"2,5\"\n",
-                                 "Timings, March,,\n,,\n\ngpu,m,time_us\n,,\n h100 , 64 , 2.5 \n\n",
-                                 "gpu,m,time_us,env\nh100,64,2.5,a;b;c;d;e;f;g;h;i\n", "sep=;\ngpu;m;time_us\nh100;64;2.5\n",
-                                 "# one, two, three, four; \"five\ngpu,m,time_us\nh100,64,2.5\ngpu,m,time_us\n"}) {
+  for (const std::string text :
+       {"gpu,m,time_us\nh100,64,2.5\n", "gpu;m;time_us\nh100;64;2,5\n", "gpu\tm\ttime_us\nh100\t64\t2.5",
+        "\"GPU\",\"M\",\"Time US\"\n\"h100\",\"64\",\"2,5\"\n",
+        "Timings, March,,\n,,\n\ngpu,m,time_us\n,,\n h100 , 64 , 2.5 \n\n",
+        "gpu,m,time_us,env\nh100,64,2.5,a;b;c;d;e;f;g;h;i\n", "sep=;\ngpu;m;time_us\nh100;64;2.5\n",
+        "# one, two, three, four; \"five\ngpu,m,time_us\nh100,64,2.5\ngpu,m,time_us\n"}) {
     CAPTURE(text);
     const Table table = parse_table(text, "t.csv");
     REQUIRE(table.rows.size() == 1);
@@ -43,7 +44,8 @@ TEST_CASE("a number that reads two ways is refused at its cell") {
 TEST_CASE("a row keeps its line past cells that span lines") {
   const Table table = parse_table("a,b\n1,\"two\n\n# lines\"\n\n2,x\n", "t.csv");
   CHECK(table.rows.at(0).text("b") == "two\n\n# lines");
-  CHECK(message_of([&] { return table.rows.at(1).get<int>("b"); }) == Contains("t.csv:6:2: 'x' is not a number"));
+  CHECK(message_of([&] { return table.rows.at(1).get<int>("b"); }) ==
+        Contains("t.csv:6:2: 'x' is not a number"));
 }
 
 TEST_CASE("short rows and absent columns read as empty cells") {
@@ -56,12 +58,19 @@ TEST_CASE("short rows and absent columns read as empty cells") {
 }
 
 TEST_CASE("a malformed table is refused with its line") {
-  const auto refusal = [](const std::string& text) { return message_of([&] { parse_table(text, "t.csv"); }); };
+  const auto refusal = [](const std::string& text) {
+    return message_of([&] { parse_table(text, "t.csv"); });
+  };
   CHECK(refusal("\n\n") == Contains("t.csv: the table is empty"));
   CHECK(refusal("a,b,A\n1,2,3\n") == Contains("t.csv:1:3: the column 'A' appears twice"));
   CHECK(refusal("a,b\n1,2\n1,2,5\n") == Contains("t.csv:3:3: this row has 3 cells"));
   CHECK(refusal("a,b\n1,\"2\n3,4\n") == Contains("t.csv:2:1: a quotation mark is never closed"));
   CHECK(refusal(std::string(2000, ',')) == Contains("limit of 1000 columns"));
+  std::string long_table = "a\n";
+  while (long_table.size() <= 2 * 250'000UL) {
+    long_table += "1\n";
+  }
+  CHECK(refusal(long_table) == Contains("limit of 250,000 rows"));
 }
 
 TEST_CASE("written cells stay text, and read back") {

@@ -1,5 +1,6 @@
 #include "validation/logs/nccl_tests.h"
 
+#include "sim/input/lines.h"
 #include "sim/input/strings.h"
 
 #include <fmt/core.h>
@@ -96,9 +97,9 @@ std::string version_in(Words words) {
 class LogReader {
 public:
   std::vector<NcclTestsRun> read(std::string_view text) {
-    for (const std::string_view raw : split(text, '\n')) {
+    while (!text.empty()) {
       ++line_;
-      const std::string line = without_launcher_tags(raw);
+      const std::string line = without_launcher_tags(take_line(text));
       const std::vector<std::string_view> words = words_in(line);
       if (!read_timing(words) && !read_banner(words)) {
         read_verdict(words);
