@@ -9,8 +9,9 @@ std::unique_ptr<Network> make_network(BackEnd kind, Engine& engine, const Topolo
     return make_analytic_network(engine, topology);
   case BackEnd::flow:
     return make_flow_network(engine, topology, options.exact);
-  case BackEnd::packet:
   case BackEnd::simgrid:
+    return make_simgrid_network(engine, topology);
+  case BackEnd::packet:
     break;
   }
   throw BadSetting("network", "this build lacks that back end; use flow or analytic");

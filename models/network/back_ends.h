@@ -23,5 +23,7 @@ std::unique_ptr<Network> make_network(BackEnd kind, Engine& engine, const Topolo
 std::unique_ptr<Network> make_flow_network(Engine& engine, const Topology& topology, bool exact = false);
 /// Latency plus bytes over the most loaded link.
 std::unique_ptr<Network> make_analytic_network(Engine& engine, const Topology& topology);
+/// The same transfers, solved by SimGrid in a process of its own. Throws BadSetting if it is not installed.
+std::unique_ptr<Network> make_simgrid_network(Engine& engine, const Topology& topology);
 
 } // namespace rackcast

@@ -1,13 +1,22 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
 namespace rackcast {
 
+inline bool has_simgrid() {
+  return std::filesystem::exists(RACKCAST_BUILD_DIR "/rackcast-simgrid");
+}
+
 /// The back ends of this build that move bytes as a fluid, by their names in a scenario.
 inline std::vector<std::string> fluid_back_ends() {
-  return {"analytic", "flow"};
+  std::vector<std::string> names{"analytic", "flow"};
+  if (has_simgrid()) {
+    names.emplace_back("simgrid");
+  }
+  return names;
 }
 
 } // namespace rackcast

@@ -1,0 +1,44 @@
+#include "models/network/simgrid/platform_xml.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+namespace rackcast {
+
+std::string simgrid_platform(const Topology& topology) {
+  const Graph& graph = topology.graph();
+  std::string xml = "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n"
+                    "<platform version=\"4.1\">\n<zone id=\"cluster\" routing=\"DijkstraCache\">\n";
+  const double flops =
+      std::max(topology.gpu().peak_flops(Precision::fp16), topology.gpu().peak_flops(Precision::fp32));
+  for (VertexId vertex = 0; vertex < graph.vertex_count(); ++vertex) {
+    xml += vertex < topology.gpu_count()
+               ? fmt::format("  <host id=\"{}\" speed=\"{}f\"/>\n", graph.vertex_name(vertex), flops)
+               : fmt::format("  <router id=\"{}\"/>\n", graph.vertex_name(vertex));
+  }
+  struct Bundle {
+    Rate capacity;
+    Time latency;
+  };
+  std::map<std::pair<VertexId, VertexId>, Bundle> bundles;
+  for (LinkId id = 0; id < graph.physical_links(); ++id) {
+    if (const Link& link = graph.link(id); link.from < link.to && graph.alive(id)) {
+      Bundle& bundle = bundles[{link.from, link.to}];
+      bundle = {bundle.capacity + graph.capacity(id), link.latency};
+    }
+  }
+  std::string routes;
+  for (const auto& [ends, bundle] : bundles) {
+    const std::string from = graph.vertex_name(ends.first);
+    const std::string to = graph.vertex_name(ends.second);
+    xml += fmt::format(
+        "  <link id=\"{}_{}\" bandwidth=\"{}Bps\" latency=\"{}s\" sharing_policy=\"SPLITDUPLEX\"/>\n", from,
+        to, bundle.capacity.bytes_per_s(), bundle.latency.seconds());
+    routes += fmt::format(
+        "  <route src=\"{0}\" dst=\"{1}\"><link_ctn id=\"{0}_{1}\" direction=\"UP\"/></route>\n", from, to);
+  }
+  return xml + routes + "</zone>\n</platform>\n";
+}
+
+} // namespace rackcast

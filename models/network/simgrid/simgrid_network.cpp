@@ -1,0 +1,132 @@
+#include "models/network/back_ends.h"
+#include "models/network/simgrid/solver_process.h"
+#include "models/topology/path_builder.h"
+#include "sim/pool.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace rackcast {
+
+namespace {
+
+/// SimGrid cannot go back, so at the end of each instant it runs ahead only to its first finish or to the
+/// engine's next event, whichever is sooner.
+class SimGridNetwork final : public Network {
+public:
+  SimGridNetwork(Engine& engine, const Topology& topology) : engine_(&engine), topology_(&topology) {
+    for (const Rate capacity : topology.graph().capacities()) {
+      solver_.channel().put(capacity.bytes_per_s());
+    }
+    solver_.channel().send();
+  }
+
+  void start(const Transfer& transfer, Callback done) override {
+    if (transfer.bytes <= 0 || transfer.path->links.empty()) {
+      engine_->after(Time::from_seconds(transfer.bytes / transfer.cap.bytes_per_s()) + transfer.latency,
+                     done);
+      return;
+    }
+    const std::int32_t id = sent_.acquire();
+    sent_[id] = {transfer, done};
+    admit(id);
+  }
+
+  void on_links_changed(std::span<const LinkId> links) override {
+    Channel& channel = solver_.channel();
+    channel.put(SolverCommand::recall);
+    const std::span<const double> recalled = solver_.ask();
+    for (std::size_t index = 0; index < recalled.size(); index += 2) {
+      stalled_.push_back(static_cast<std::int32_t>(recalled[index]));
+      sent_[stalled_.back()].transfer.bytes = recalled[index + 1];
+    }
+    moving_ = 0;
+    for (const LinkId link : links) {
+      channel.put(SolverCommand::set_capacity);
+      channel.put(link);
+      channel.put(topology_->capacity(link).bytes_per_s());
+    }
+    for (const std::int32_t id : std::exchange(stalled_, {})) {
+      admit(id);
+    }
+  }
+
+  /// A process for each would cost too much, and the differential tests hold the two solvers together.
+  [[nodiscard]] std::unique_ptr<Network> idle_copy(Engine& engine) const override {
+    return make_flow_network(engine, *topology_);
+  }
+
+private:
+  struct Sent {
+    Transfer transfer;
+    Callback done;
+  };
+
+  void admit(std::int32_t id) {
+    const Transfer& transfer = sent_[id].transfer;
+    const std::vector<LinkShare>& links = links_now(*transfer.path, *topology_);
+    if (!passable(links, topology_->graph())) {
+      stalled_.push_back(id);
+      return;
+    }
+    Channel& channel = solver_.channel();
+    channel.put(SolverCommand::start);
+    channel.put(id);
+    channel.put(transfer.bytes);
+    channel.put(transfer.cap.bytes_per_s());
+    channel.put(static_cast<double>(links.size()));
+    for (const auto& [link, weight] : links) {
+      channel.put(link);
+      channel.put(weight);
+    }
+    ++moving_;
+    advance_later();
+  }
+
+  void advance_later() {
+    if (!std::exchange(advance_due_, true)) {
+      engine_->at_end_of_instant(Callback::to<&SimGridNetwork::advance>(this));
+    }
+  }
+
+  void advance() {
+    advance_due_ = false;
+    if (moving_ == 0) {
+      return;
+    }
+    const Time span = engine_->next_event_time().value_or(Time::horizon()) - engine_->now();
+    if (span == Time{} && engine_->next_event_time()) {
+      advance_later();
+      return;
+    }
+    engine_->poll();
+    solver_.channel().put(SolverCommand::advance);
+    solver_.channel().put(span.seconds());
+    const std::span<const double> reply = solver_.ask();
+    const Time elapsed = Time::from_seconds(reply.front());
+    const Time reached = engine_->now() + (reply.size() == 1 ? span : std::min(span, elapsed));
+    for (const double number : reply.subspan(1)) {
+      const auto id = static_cast<std::int32_t>(number);
+      engine_->at(reached + sent_[id].transfer.latency, sent_[id].done);
+      sent_.release(id);
+      --moving_;
+    }
+    engine_->at(reached, Callback::to<&SimGridNetwork::advance_later>(this));
+  }
+
+  Engine* engine_;
+  const Topology* topology_;
+  SolverProcess solver_;
+  Pool<Sent> sent_;
+  std::vector<std::int32_t> stalled_;
+  std::int64_t moving_ = 0;
+  bool advance_due_ = false;
+};
+
+} // namespace
+
+std::unique_ptr<Network> make_simgrid_network(Engine& engine, const Topology& topology) {
+  return std::make_unique<SimGridNetwork>(engine, topology);
+}
+
+} // namespace rackcast
