@@ -28,7 +28,7 @@ void declare_memory_tuning(Keys& keys, GpuTuning& tuning) {
       .fitted(0.6, 1);
   keys.add("l2_usable", tuning.l2_usable, "The fraction of L2 that holds data for reuse.").fitted(0.2, 1);
   keys.add("sm_bandwidth", tuning.sm_bandwidth, "The rate at which one SM streams data through L2.")
-      .fitted(25e9, 150e9);
+      .range(1e9, 1e14);
   keys.add("row_flops", tuning.row_flops,
            "The FP32 FLOPs that an element of a softmax or norm is worth, on each pass over its row.")
       .fitted(2, 100);

@@ -16,7 +16,7 @@ gpus:
       write_cost: 0.1
       copy_efficiency: 0.85
       l2_usable: 0.7
-      sm_bandwidth: 35GB/s
+      sm_bandwidth: 31GB/s # A cached copy on an L40, in github.com/RRZE-HPC/gpu-benches.
       row_flops: 30
       fp32_efficiency: 0.9
       cast_efficiency: 0.9
@@ -228,7 +228,7 @@ gpus:
       memory_efficiency: 0.9
       fp32_efficiency: 0.9
       store_bandwidth: 60GB/s
-      sm_bandwidth: 40GB/s
+      sm_bandwidth: 40GB/s # A cached copy on a GH200, in the same.
       tile_bandwidth: 300GB/s
       tensor_energy_pj: 1.1
       legacy_tensor_share: 0.55
@@ -302,7 +302,7 @@ gpus:
     pcie_generation: 5
     tuning:
       memory_efficiency: 0.9
-      sm_bandwidth: 80GB/s
+      sm_bandwidth: 80GB/s # Not measured: taken to have doubled, as HBM's rate has.
       store_bandwidth: 120GB/s
       tile_bandwidth: 600GB/s
       tensor_energy_pj: 0.9

@@ -127,7 +127,7 @@ Precision KernelSettings::precision() const {
   return precision_.value_or(kind_ == KernelKind::custom ? Precision::fp32 : Precision::bf16);
 }
 
-Attention KernelSettings::attention(const GpuSpec& gpu, const Catalog& catalog) const {
+Attention KernelSettings::attention(const GpuSpec& gpu, const Catalog& catalog, Warnings& warnings) const {
   Attention call = in_precision(attention_, precision());
   call.kv_heads = kv_heads_.value_or(call.heads);
   call.seq_q = seq_q_.value_or(call.pass == AttentionPass::decode ? 1 : call.seq_kv);
@@ -138,6 +138,9 @@ Attention KernelSettings::attention(const GpuSpec& gpu, const Catalog& catalog) 
   }
   if (call.implementation.name.empty()) {
     call.implementation = catalog.get<AttentionSpec>(default_attention(gpu));
+  }
+  if (call.warm_cache && !call.implementation.fused) {
+    warnings.add("warm_cache does not change unfused attention, whose scores sweep L2 between calls");
   }
   return call;
 }
@@ -166,7 +169,7 @@ Kernel KernelSettings::kernel(const GpuSpec& gpu, const Catalog& catalog, Warnin
   case KernelKind::gemm:
     return in_precision(gemm_, precision());
   case KernelKind::attention:
-    return attention(gpu, catalog);
+    return attention(gpu, catalog, warnings);
   case KernelKind::memory:
     return memory(warnings);
   case KernelKind::custom:

@@ -26,7 +26,7 @@ public:
 private:
   void declare_attention(Keys& keys, const Catalog& catalog);
   void declare_memory(Keys& keys);
-  [[nodiscard]] Attention attention(const GpuSpec& gpu, const Catalog& catalog) const;
+  [[nodiscard]] Attention attention(const GpuSpec& gpu, const Catalog& catalog, Warnings& warnings) const;
   [[nodiscard]] MemoryBound memory(Warnings& warnings) const;
 
   KernelKind kind_ = KernelKind::gemm;
