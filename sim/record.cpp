@@ -94,6 +94,10 @@ void Record::append(std::string_view words) const {
   value().push_back(words);
 }
 
+void Record::append(std::int64_t whole) const {
+  value().push_back(whole);
+}
+
 bool Record::has(std::string_view path) const {
   Json* place = &value();
   for (const std::string_view key : split(path, '.')) {

@@ -34,6 +34,7 @@ public:
   Record list(std::string_view key) const;
   [[nodiscard]] Record append() const;
   void append(std::string_view words) const;
+  void append(std::int64_t whole) const;
 
   /// Reading takes paths such as `jobs.0.time_s`, and throws InputError for one that is absent.
   [[nodiscard]] bool has(std::string_view path) const;

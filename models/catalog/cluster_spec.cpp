@@ -43,7 +43,9 @@ void complete_fabric(FabricSpec& fabric, const NodeSpec& node, int nics) {
   default_to(fabric.switch_ports, fabric.topology == FabricTopology::single_switch ? std::max(nics, 64) : 64);
   default_to(fabric.routing, roce ? Routing::ecmp : Routing::adaptive);
   default_to(fabric.pfc, roce);
-  default_to(fabric.congestion_control, roce ? CongestionControlKind::dcqcn : CongestionControlKind::none);
+  if (fabric.congestion_control.name.is_empty()) {
+    fabric.congestion_control.name = Node::scalar(roce ? "dcqcn" : "none");
+  }
 }
 
 } // namespace

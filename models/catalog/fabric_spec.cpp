@@ -17,7 +17,10 @@ void FabricSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
   keys.add(
       "topology", topology,
       "How NICs are cabled: a leaf for each NIC position across nodes (rail), leaves filled node by node "
-      "(fat-tree), or one switch.");
+      "(fat-tree), one switch, fully joined groups of switches (dragonfly), or rings of switches (torus).");
+  keys.add("shape", shape, "The switches along each side of a torus, or a dragonfly's groups and their size.")
+      .range(1, 4096)
+      .otherwise("a near cube with a switch for each node, or the fewest groups");
   keys.add("link_rate", link_rate, "The rate of every cable, or a list by tier from the NICs' cables up.")
       .range(1e3, 1e16)
       .otherwise("the node's nic_rate");
@@ -39,12 +42,13 @@ void FabricSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
   keys.add("mtu", mtu, "The payload of a full packet.").range(256, 4096);
   keys.add("pfc", pfc, "Whether RoCE switches pause senders rather than drop packets.")
       .otherwise("true on RoCE");
-  keys.add("congestion_control", congestion_control, "How senders react to congestion.")
-      .otherwise("dcqcn on RoCE");
+  congestion_control.declare(keys);
   keys.add("loss_rate", loss_rate, "The fraction of packets lost at random.").range(0, 1);
+  packet.declare(keys);
 }
 
 void FabricSpec::check() const {
+  packet.check();
   if (!std::has_single_bit(static_cast<std::uint64_t>(mtu.count()))) {
     throw BadSetting("mtu", "an RDMA MTU is 256B, 512B, 1024B, 2048B or 4096B; Ethernet frames of 1500 bytes "
                             "give 1024B, and jumbo frames 4096B");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/catalog/catalog.h"
+#include "models/catalog/packet_spec.h"
 
 #include <array>
 
@@ -11,19 +12,14 @@ constexpr auto names_of(FabricKind /*tag*/) {
   return std::array{"infiniband", "roce"};
 }
 
-enum class FabricTopology { rail, fat_tree, single_switch };
+enum class FabricTopology { rail, fat_tree, single_switch, dragonfly, torus };
 constexpr auto names_of(FabricTopology /*tag*/) {
-  return std::array{"rail", "fat-tree", "single-switch"};
+  return std::array{"rail", "fat-tree", "single-switch", "dragonfly", "torus"};
 }
 
 enum class Routing { by_destination, ecmp, adaptive, spray };
 constexpr auto names_of(Routing /*tag*/) {
   return std::array{"static", "ecmp", "adaptive", "spray"};
-}
-
-enum class CongestionControlKind { none, dcqcn, hpcc };
-constexpr auto names_of(CongestionControlKind /*tag*/) {
-  return std::array{"none", "dcqcn", "hpcc"};
 }
 
 /// The network between nodes. In a ClusterSpec that has been checked, every optional has its value.
@@ -32,6 +28,8 @@ struct FabricSpec {
   std::string name;
   std::optional<FabricKind> kind;
   FabricTopology topology = FabricTopology::rail;
+  /// Of a torus or dragonfly; empty for the default.
+  std::vector<int> shape;
   /// By tier, from the NICs' cables up. The last stands for the tiers above it.
   std::vector<Rate> link_rate;
   std::optional<Time> link_latency;
@@ -41,9 +39,19 @@ struct FabricSpec {
   std::optional<Routing> routing;
   Bytes mtu{4096};
   std::optional<bool> pfc;
-  std::optional<CongestionControlKind> congestion_control;
+  ControlChoice congestion_control;
   double loss_rate = 0;
+  PacketSpec packet;
 
+  /// Whether every switch has NICs.
+  [[nodiscard]] bool direct() const {
+    return topology == FabricTopology::dragonfly || topology == FabricTopology::torus;
+  }
+  /// Whether the packets of one queue pair take different ways.
+  [[nodiscard]] bool multipath() const { return routing == Routing::adaptive || routing == Routing::spray; }
+  [[nodiscard]] bool repeats_selectively() const {
+    return packet.transport.recovery ? packet.transport.recovery == Recovery::selective_repeat : multipath();
+  }
   /// What each packet adds on the wire to its payload.
   [[nodiscard]] Bytes packet_overhead() const;
 

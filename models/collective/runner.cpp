@@ -1,8 +1,16 @@
 #include "models/collective/runner.h"
 
+#include "models/collective/fabric_feed.h"
+
 #include <algorithm>
 
 namespace rackcast {
+
+CollectiveRunner::CollectiveRunner(Engine& engine, Network& network)
+    : engine_(&engine), network_(&network),
+      feed_(network.fluid() ? nullptr : std::make_unique<FabricFeed>(engine, network)) {}
+
+CollectiveRunner::~CollectiveRunner() = default;
 
 void CollectiveRunner::run(const CollectivePlan& plan, Callback done) {
   const Time start = engine_->now() + plan.launch;
@@ -11,12 +19,19 @@ void CollectiveRunner::run(const CollectivePlan& plan, Callback done) {
     return;
   }
   const std::int32_t index = runs_.acquire();
-  runs_[index] = {&plan, done, start + plan.floor, plan.lanes.size()};
-  engine_->at(start, Callback::to<&CollectiveRunner::start_lanes>(this, index));
+  runs_[index] = {&plan, done, start + plan.floor};
+  engine_->at(start, Callback::to<&CollectiveRunner::start>(this, index));
 }
 
-void CollectiveRunner::start_lanes(std::int64_t index) {
-  for (const Lane& lane : runs_[index].plan->lanes) {
+void CollectiveRunner::start(std::int64_t index) {
+  Run& run = runs_[index];
+  std::span<const Lane> lanes = run.plan->lanes;
+  if (feed_ && FabricFeed::applies_to(*run.plan)) {
+    lanes = feed_->start(*run.plan, Callback::to<&CollectiveRunner::on_part_done>(this, index));
+    ++run.parts_left;
+  }
+  run.parts_left += lanes.size();
+  for (const Lane& lane : lanes) {
     network_->start({lane.path.get(), lane.bytes, lane.cap, Time{}},
                     Callback::to<&CollectiveRunner::on_lane_done>(this, index));
   }
@@ -24,8 +39,14 @@ void CollectiveRunner::start_lanes(std::int64_t index) {
 
 void CollectiveRunner::on_lane_done(std::int64_t index) {
   Run& run = runs_[index];
-  if (--run.lanes_left == 0) {
-    engine_->at(std::max(run.earliest_end, engine_->now() + run.plan->tail), run.done);
+  run.earliest_end = std::max(run.earliest_end, engine_->now() + run.plan->tail);
+  on_part_done(index);
+}
+
+void CollectiveRunner::on_part_done(std::int64_t index) {
+  Run& run = runs_[index];
+  if (--run.parts_left == 0) {
+    engine_->at(std::max(run.earliest_end, engine_->now()), run.done);
     runs_.release(static_cast<std::int32_t>(index));
   }
 }

@@ -6,10 +6,16 @@
 
 namespace rackcast {
 
+class FabricFeed;
+
 /// Runs collectives on a back end. Meeting the ranks, and loading their GPUs, is the caller's business.
+///
+/// A back end that is not fluid gets the lanes without their links on the fabric, and the fabric's part chunk
+/// by chunk. The collective ends when both have.
 class CollectiveRunner {
 public:
-  CollectiveRunner(Engine& engine, Network& network) : engine_(&engine), network_(&network) {}
+  CollectiveRunner(Engine& engine, Network& network);
+  ~CollectiveRunner();
   /// `plan` outlives the run. Calls `done` from a later event.
   void run(const CollectivePlan& plan, Callback done);
 
@@ -18,15 +24,18 @@ private:
     const CollectivePlan* plan = nullptr;
     Callback done;
     Time earliest_end;
-    std::size_t lanes_left = 0;
+    std::size_t parts_left = 0;
   };
 
-  void start_lanes(std::int64_t index);
+  void start(std::int64_t index);
   void on_lane_done(std::int64_t index);
+  void on_part_done(std::int64_t index);
 
   Engine* engine_;
   Network* network_;
   Pool<Run> runs_;
+  /// Null on a fluid back end.
+  std::unique_ptr<FabricFeed> feed_;
 };
 
 } // namespace rackcast

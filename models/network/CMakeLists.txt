@@ -1,4 +1,4 @@
-rackcast_folder(network USES topology SUBFOLDERS analytic flow simgrid)
+rackcast_folder(network USES topology SUBFOLDERS analytic flow packet simgrid)
 
 # SimGrid runs in a program of its own, so nothing else links to it.
 find_library(SIMGRID_LIBRARY simgrid)

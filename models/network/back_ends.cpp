@@ -14,7 +14,7 @@ std::unique_ptr<Network> make_network(BackEnd kind, Engine& engine, const Topolo
   case BackEnd::packet:
     break;
   }
-  throw BadSetting("network", "this build lacks that back end; use flow or analytic");
+  return make_packet_network(engine, topology, options);
 }
 
 } // namespace rackcast

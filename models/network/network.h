@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/network/recurrences.h"
 #include "models/topology/topology.h"
 #include "sim/engine.h"
 #include "sim/record.h"
@@ -16,6 +17,8 @@ struct Transfer {
   Rate cap = Rate::unlimited();
   /// From the last byte leaving to `done`.
   Time latency;
+  /// Whether it belongs to traffic that Recurrences::begin() has been told of.
+  bool announced = false;
 };
 
 /// What every back end offers to the layers above. A transfer with no live route waits while faults are still
@@ -28,6 +31,10 @@ public:
   /// A fault has just changed these links and pools, in the topology. Transfers under way take their new
   /// rates and routes.
   virtual void on_links_changed(std::span<const LinkId> /*links*/) {}
+  /// A faulty NIC begins or ceases to send pause frames without end. Only packets feel it.
+  virtual void set_pause_storm(NicId /*nic*/, bool /*raging*/) {}
+  /// Null unless recurring traffic may be reused.
+  [[nodiscard]] virtual Recurrences* recurrences() { return nullptr; }
   /// Adds its own counters to the result's `network`.
   virtual void report(const Record& /*network*/) const {}
   /// Whether a transfer's time follows only from the capacities of its path's links and from the other

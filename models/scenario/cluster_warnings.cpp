@@ -1,6 +1,7 @@
 #include "models/scenario/cluster_warnings.h"
 
 #include "sim/format.h"
+#include "sim/input/strings.h"
 
 #include <fmt/core.h>
 
@@ -52,7 +53,30 @@ public:
     }
   }
 
+  void review_direct_wiring() const {
+    if (fabric_.link_rate.size() > 2 || fabric_.oversubscription.size() > 1) {
+      warnings_.add(
+          fmt::format("a {} uses one oversubscription, and two link rates: the first for NICs and the last "
+                      "between switches",
+                      name_of(fabric_.topology)));
+    }
+    if (fabric_.topology == FabricTopology::dragonfly && !fabric_.shape.empty()) {
+      unused("fabric.oversubscription", "the shape sets how many NICs a switch has");
+    }
+    if (fabric_.multipath()) {
+      warnings_.add(
+          fmt::format("routes on a {} are minimal here, and spread only over parallel cables; hardware "
+                      "that takes longer ways does better on some patterns",
+                      name_of(fabric_.topology)));
+    }
+  }
+
   void review_tiers() const {
+    if (fabric_.direct()) {
+      review_direct_wiring();
+      return;
+    }
+    unused("fabric.shape", "only a torus or dragonfly has one");
     const std::vector<Tier> tiers = topology_.fabric().tiers();
     if (tiers.size() == 1) {
       unused("fabric.routing", "one switch holds every NIC, so there is one way between any two");
@@ -75,7 +99,7 @@ public:
   }
 
   void review_link_layer(BackEnd back_end) const {
-    const bool controlled = fabric_.congestion_control != CongestionControlKind::none;
+    const bool controlled = !same_name(fabric_.congestion_control.name.text(), "none");
     if (fabric_.kind == FabricKind::infiniband) {
       unused("fabric.pfc", "InfiniBand is lossless through credits; set kind: roce to use it");
     }
@@ -93,8 +117,45 @@ public:
     if (fabric_.loss_rate > 0) {
       unused("fabric.loss_rate", reason);
     }
+    for (const char* key : {"buffer", "ecn", "lane_buffer", "traffic_classes", "transport"}) {
+      unused(fmt::format("fabric.{}", key), reason);
+    }
     if (!topology_.overheads()) {
       unused("fabric.mtu", "with overheads: false, packets have no headers");
+    }
+  }
+
+  void review_packet_settings(const ControlNeeds& control) const {
+    const PacketSpec& packet = fabric_.packet;
+    if (fabric_.kind == FabricKind::infiniband) {
+      unused("fabric.buffer", "InfiniBand has a buffer for each virtual lane; set lane_buffer");
+      if (control.notification_interval || control.telemetry > Bytes{}) {
+        warnings_.add(fmt::format("InfiniBand hardware has no {}; it is modelled here on top of the credits",
+                                  fabric_.congestion_control.name.text()));
+      }
+    } else {
+      unused("fabric.lane_buffer", "RoCE switches share one buffer; set buffer.size");
+    }
+    if (fabric_.kind == FabricKind::roce && !*fabric_.pfc) {
+      for (const char* key : {"xoff", "xon_gap", "headroom", "pause_response", "watchdog"}) {
+        unused(fmt::format("fabric.buffer.{}", key), "pfc is off");
+      }
+    } else if (packet.buffer.xoff) {
+      unused("fabric.buffer.alpha", "xoff fixes the threshold");
+    }
+    if (!control.notification_interval) {
+      unused("fabric.ecn", "the congestion control takes no notice of marks; use dcqcn");
+    }
+    if (!fabric_.repeats_selectively()) {
+      unused("fabric.transport.reorder_timeout", "go-back-n throws away what comes out of order");
+    }
+    if (control.telemetry > Bytes{}) {
+      unused("fabric.transport.ack_every", "the congestion control needs an ACK for every packet");
+      if (fabric_.multipath()) {
+        warnings_.add(
+            "the congestion control reads telemetry from one route, but this routing spreads a queue "
+            "pair over many; set cluster.fabric.routing to ecmp");
+      }
     }
   }
 
@@ -118,10 +179,13 @@ private:
 } // namespace
 
 void warn_of_cluster(const ClusterSource& source, const Topology& topology, BackEnd back_end,
-                     Warnings& warnings) {
+                     const ControlNeeds& control, Warnings& warnings) {
   const ClusterReview review{source, topology, warnings};
   review.review_node();
   review.review_link_layer(back_end);
+  if (back_end == BackEnd::packet) {
+    review.review_packet_settings(control);
+  }
   if (topology.gpu_count() <= topology.gpus_per_domain()) {
     review.unused("fabric", "all the GPUs are in one node or NVLink domain; raise cluster.nodes to use it");
   } else {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/network/back_ends.h"
+#include "models/network/packet/congestion_control.h"
 #include "models/scenario/cluster_source.h"
 #include "sim/warnings.h"
 
@@ -8,6 +9,6 @@ namespace rackcast {
 
 /// Warns of each key of the cluster that has no effect, or not the one asked for, on the cluster as built.
 void warn_of_cluster(const ClusterSource& source, const Topology& topology, BackEnd back_end,
-                     Warnings& warnings);
+                     const ControlNeeds& control, Warnings& warnings);
 
 } // namespace rackcast

@@ -43,7 +43,8 @@ std::string describe_neighbours(std::span<const LinkId> links, const Graph& grap
 
 void Faults::declare(Keys& keys) {
   keys.list(
-      "faults", faults_, "Slow GPUs and impaired cables. Each item has a gpu or a link.",
+      "faults", faults_,
+      "Slow GPUs, impaired cables and faulty NICs. Each item has a gpu, a link or a pause_storm.",
       [](Keys& inner, Fault& fault) {
         inner.add("at", fault.at, "When it begins.");
         inner.add("gpu", fault.gpu, "The GPU to slow, numbered across the cluster.");
@@ -58,15 +59,44 @@ void Faults::declare(Keys& keys) {
             .add("capacity", fault.capacity,
                  "The fraction of its rate that the cable keeps, both ways: 0 is dead, and 1 restores it.")
             .range(0, 1);
+        inner.add("pause_storm", fault.pause_storm,
+                  "The NIC that pauses its switch without end, on packets under PFC.");
+        inner.add("duration", fault.duration, "How long it lasts, after which the part is whole again.")
+            .range(1e-9, 1e6)
+            .otherwise("for good");
+        inner
+            .add("period", fault.period,
+                 "The time from one repeat's start to the next, as when a link flaps.")
+            .range(1e-9, 1e6);
+        inner.add("repeats", fault.repeats, "How many times it happens.").range(1, 10000);
       });
 }
 
-void Faults::check(const Fault& fault, int gpu_count) {
-  const bool of_gpu = fault.gpu && fault.slowdown && fault.link.empty() && !fault.cable && !fault.capacity;
-  const bool of_link = !fault.link.empty() && fault.capacity && !fault.gpu && !fault.slowdown;
-  if (!of_gpu && !of_link) {
-    throw BadSetting("", "a fault is either like {gpu: 3, slowdown: 1.5} or like {link: [leaf0, spine1], "
-                         "capacity: 0}");
+void Faults::check_timing(const Fault& fault) {
+  if (fault.period.has_value() != (fault.repeats > 1) ||
+      (fault.period && !(fault.duration && fault.duration < fault.period))) {
+    throw BadSetting("period", "a fault that recurs has repeats, a period and a shorter duration, like "
+                               "repeats: 5, period: 10ms, duration: 1ms");
+  }
+  if (fault.at.seconds() + fault.repeats * fault.period.value_or(fault.duration.value_or(Time{})).seconds() >
+      Time::horizon().seconds()) {
+    throw BadSetting("", "this fault goes on for longer than a run can; make it earlier or shorter");
+  }
+}
+
+void Faults::check(const Fault& fault, const Topology& topology) {
+  const int gpu_count = topology.gpu_count();
+  const bool of_gpu = fault.gpu || fault.slowdown;
+  const bool of_link = !fault.link.empty() || fault.cable || fault.capacity;
+  const bool whole =
+      (fault.gpu && fault.slowdown) || (!fault.link.empty() && fault.capacity) || fault.pause_storm;
+  if (!whole || int{of_gpu} + int{of_link} + int{fault.pause_storm.has_value()} > 1) {
+    throw BadSetting("", "a fault is either like {gpu: 3, slowdown: 1.5}, like {link: [leaf0, spine1], "
+                         "capacity: 0} or like {pause_storm: 3}");
+  }
+  if (fault.pause_storm >= topology.nic_count()) {
+    throw BadSetting("pause_storm", fmt::format("there is no NIC {}; the cluster has {}, numbered from 0",
+                                                *fault.pause_storm, format_count(topology.nic_count())));
   }
   if (fault.gpu >= gpu_count) {
     throw BadSetting("gpu", fmt::format("there is no GPU {}; the cluster's are numbered 0 to {}", *fault.gpu,
@@ -97,16 +127,30 @@ LinkId Faults::find_cable(const Fault& fault, const Graph& graph) {
   return cables[fault.cable.value_or(0)];
 }
 
+void Faults::change(const Fault& fault, Time at, bool begins, Devices& devices) {
+  if (fault.gpu) {
+    devices[*fault.gpu].slow_down(at, begins ? *fault.slowdown : 1);
+  } else if (fault.pause_storm) {
+    storms_.push_back({at, *fault.pause_storm, begins});
+  } else {
+    changes_.push_back({at, find_cable(fault, *graph_), begins ? *fault.capacity : 1});
+  }
+}
+
 void Faults::apply(const Node& list, Topology& topology, Devices& devices) {
   graph_ = &topology.graph();
+  has_pfc_ = topology.fabric_kind() == FabricKind::roce && *topology.cluster().fabric.pfc;
   for (std::size_t index = 0; index < faults_.size(); ++index) {
     const Fault& fault = faults_[index];
     located(list.is_mapping() ? list : list.items()[index], [&] {
-      check(fault, topology.gpu_count());
-      if (fault.gpu) {
-        devices[*fault.gpu].slow_down(fault.at, *fault.slowdown);
-      } else {
-        changes_.push_back({fault.at, find_cable(fault, *graph_), *fault.capacity});
+      check(fault, topology);
+      check_timing(fault);
+      for (int repeat = 0; repeat < fault.repeats; ++repeat) {
+        const Time at = fault.at + fault.period.value_or(Time{}) * repeat;
+        change(fault, at, true, devices);
+        if (fault.duration) {
+          change(fault, at + *fault.duration, false, devices);
+        }
       }
     });
   }
@@ -127,6 +171,13 @@ void Faults::schedule(Engine& engine, Network& network) {
   for (std::size_t index = next_change_; index < changes_.size(); ++index) {
     engine.at(changes_[index].at, Callback::to<&Faults::on_change>(this));
   }
+  for (std::int64_t index = 0; has_pfc_ && index < std::ssize(storms_); ++index) {
+    engine.at(storms_[index].at, Callback::to<&Faults::on_storm>(this, index));
+  }
+}
+
+void Faults::on_storm(std::int64_t index) {
+  network_->set_pause_storm(storms_[index].nic, storms_[index].raging);
 }
 
 void Faults::on_change() {
@@ -141,7 +192,10 @@ void Faults::on_change() {
   }
 }
 
-void Faults::warn_of_late(Time end, Warnings& warnings) const {
+void Faults::warn_of_idle(Time end, Warnings& warnings) const {
+  if (!storms_.empty() && (!has_pfc_ || network_->fluid())) {
+    warnings.add("pause_storm has no effect: it needs network: packet, on a RoCE fabric with pfc");
+  }
   const auto late = std::ranges::count_if(faults_, [end](const Fault& fault) { return fault.at > end; });
   if (late > 0) {
     warnings.add(fmt::format("{} had no effect: the run ended first, at {}", counted(late, "fault"),

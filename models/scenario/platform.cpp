@@ -1,10 +1,14 @@
 #include "models/scenario/platform.h"
 
 #include "models/scenario/cluster_warnings.h"
+#include "models/scenario/congestion_choice.h"
 #include "models/scenario/faults.h"
 #include "models/scenario/platform_report.h"
+#include "sim/format.h"
 
 #include <fmt/core.h>
+
+#include <cmath>
 
 namespace rackcast {
 
@@ -16,6 +20,7 @@ struct Platform::Parts {
 
   std::optional<Topology> topology;
   std::optional<Devices> devices;
+  std::unique_ptr<ControlScheme> control;
   std::unique_ptr<Network> network;
 };
 
@@ -44,11 +49,14 @@ void Platform::build(const Node& scenario, Engine& engine, Warnings& warnings, s
   Parts& parts = *parts_;
   parts.source.locating([&] { parts.topology.emplace(std::move(parts.cluster), overheads, seed); });
   Topology& topology = *parts.topology;
-  warn_of_cluster(parts.source, topology, parts.back_end, warnings);
+  parts.control = read_control_scheme(topology.cluster().fabric.congestion_control);
+  warn_of_cluster(parts.source, topology, parts.back_end, parts.control->needs(), warnings);
   parts.devices.emplace(engine, topology.gpu(), topology.gpu_count());
   parts.faults.apply(scenario.nearest("faults"), topology, *parts.devices);
-  parts.network =
-      located(scenario, [&] { return make_network(parts.back_end, engine, topology, {seed, exact}); });
+  const auto make = [&] {
+    return make_network(parts.back_end, engine, topology, {seed, exact, parts.control.get()});
+  };
+  parts.network = parts.back_end == BackEnd::packet ? parts.source.locating(make) : located(scenario, make);
   parts.faults.schedule(engine, *parts.network);
 }
 
@@ -71,7 +79,14 @@ void Platform::report(const Record& result, const TrafficLedger& ledger, Time du
   network.set("back_end", name_of(parts_->back_end));
   report_traffic(network, topology(), ledger, duration);
   parts_->network->report(network);
-  parts_->faults.warn_of_late(duration, warnings);
+  if (network.has("timeouts") && network.number("timeouts") > 0) {
+    warnings.add(
+        fmt::format("senders waited out {} of {}, since nothing else told them of a loss; "
+                    "cluster.fabric.transport.ack_timeout sets its length",
+                    counted(std::llround(network.number("timeouts")), "timeout"),
+                    format_seconds(topology().cluster().fabric.packet.transport.ack_timeout.seconds())));
+  }
+  parts_->faults.warn_of_idle(duration, warnings);
   if (parts_->back_end != BackEnd::packet && topology().fabric_kind() == FabricKind::roce &&
       switches_congested(topology(), ledger)) {
     warnings.add(fmt::format("the RoCE fabric is congested, and the {} back end leaves PFC and DCQCN out: it "

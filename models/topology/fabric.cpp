@@ -1,6 +1,7 @@
 #include "models/topology/fabric.h"
 
 #include "models/topology/clos.h"
+#include "models/topology/direct_wiring.h"
 #include "sim/hash.h"
 
 #include <algorithm>
@@ -13,13 +14,20 @@ double payload_share(const FabricSpec& fabric) {
   return fabric.mtu.real() / (fabric.mtu + fabric.packet_overhead()).real();
 }
 
+auto generator_of(FabricTopology topology) {
+  return topology == FabricTopology::torus       ? make_torus
+         : topology == FabricTopology::dragonfly ? make_dragonfly
+                                                 : make_clos;
+}
+
 } // namespace
 
 Fabric::Fabric(Graph& graph, const ClusterSpec& cluster, VertexId first_nic, bool overheads,
                std::uint64_t seed)
     : graph_(&graph), routing_(*cluster.fabric.routing), seed_(hash_of(seed, "ecmp")),
       first_switch_(graph.vertex_count()),
-      wiring_(make_clos(graph, cluster, first_nic, overheads ? payload_share(cluster.fabric) : 1)) {}
+      wiring_(generator_of(cluster.fabric.topology)(graph, cluster, first_nic,
+                                                    overheads ? payload_share(cluster.fabric) : 1)) {}
 
 std::span<const LinkId> Fabric::next_hops(VertexId at, NicId to) const {
   if (!graph_->any_dead()) {

@@ -17,6 +17,9 @@ public:
   /// The link from a NIC to its switch; link(uplink).from is the NIC's vertex.
   [[nodiscard]] LinkId uplink(NicId nic) const { return wiring_->uplink(nic); }
 
+  [[nodiscard]] bool is_dateline(LinkId link) const { return wiring_->is_dateline(link); }
+  [[nodiscard]] int most_datelines() const { return wiring_->most_datelines(); }
+
   /// The live links out of switch `at` that lie on a shortest way to `to`: none if it is cut off. Valid until
   /// the next fault.
   [[nodiscard]] std::span<const LinkId> next_hops(VertexId at, NicId to) const;

@@ -30,6 +30,8 @@ struct Connection {
   NicId to_nic = nearest;
   /// What ECMP hashes along with the two NICs: a queue pair's source port.
   std::uint64_t flow = 0;
+  /// Its priority or virtual lane, which only packets have.
+  int traffic_class = 0;
 };
 
 struct LinkShare {

@@ -31,6 +31,10 @@ public:
   [[nodiscard]] virtual int static_choice(VertexId at, NicId to) const = 0;
   /// Appends the links and pools that carry traffic which is spread over all the shortest ways.
   virtual void spread(NicId from, NicId to, std::vector<LinkId>& links) const = 0;
+  /// Routes cannot deadlock if packets move to another virtual lane after each such link.
+  [[nodiscard]] virtual bool is_dateline(LinkId /*link*/) const { return false; }
+  /// On any one route.
+  [[nodiscard]] virtual int most_datelines() const { return 0; }
 };
 
 } // namespace rackcast

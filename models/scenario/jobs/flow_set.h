@@ -13,7 +13,7 @@ public:
   FlowSet(World& world, const std::string& job, std::function<void(std::int64_t)> on_end);
 
   /// Flows are numbered in the order that they are added, which is before any starts.
-  void add(GpuId from, GpuId to, Bytes size);
+  void add(GpuId from, GpuId to, Bytes size, int traffic_class);
   void start(std::int64_t index);
 
   [[nodiscard]] bool finished() const { return ended_ == std::ssize(flows_); }
@@ -26,6 +26,9 @@ private:
     GpuId from;
     GpuId to;
     Bytes size;
+    int traffic_class;
+    /// How long it would take alone on healthy links.
+    Time alone;
     Time start;
     std::optional<Time> end;
     /// While it runs.
@@ -41,5 +44,9 @@ private:
   std::vector<Flow> flows_;
   std::int64_t ended_ = 0;
 };
+
+void declare_traffic_class(Keys& keys, int& traffic_class);
+/// Throws BadSetting, on `key`, for a class that the fabric lacks.
+void check_traffic_class(int traffic_class, const Topology& topology, const std::string& key);
 
 } // namespace rackcast

@@ -33,10 +33,12 @@ public:
   std::vector<GpuId> choose_gpus(std::span<const GpuId> /*offered*/, World& world) override {
     std::vector<GpuId> ends;
     for (std::size_t index = 0; index < listed_.size(); ++index) {
+      const std::string item = is_list_ ? fmt::format("{}.", index) : "";
+      check_traffic_class(listed_[index].traffic_class, world.topology, item + "traffic_class");
       for (const auto& [key, gpu] : {std::pair{"from", listed_[index].from}, {"to", listed_[index].to}}) {
         if (gpu >= world.topology.gpu_count()) {
           throw BadSetting(
-              is_list_ ? fmt::format("{}.{}", index, key) : key,
+              item + key,
               fmt::format("there is no GPU {}; the cluster's are numbered 0 to {}, so name one of "
                           "those or raise cluster.nodes",
                           gpu, world.topology.gpu_count() - 1));
@@ -57,7 +59,7 @@ public:
       }
     });
     for (const Listed& flow : listed_) {
-      flows_->add(flow.from, flow.to, flow.size);
+      flows_->add(flow.from, flow.to, flow.size, flow.traffic_class);
     }
   }
 
@@ -78,6 +80,7 @@ private:
     GpuId to = 0;
     Bytes size;
     Time start;
+    int traffic_class = 0;
   };
 
   static void declare_flow(Keys& keys, Listed& flow) {
@@ -85,6 +88,7 @@ private:
     keys.add("to", flow.to, "The receiving GPU.").required();
     keys.add("size", flow.size, "The payload.").required();
     keys.add("start", flow.start, "When it starts, counted from the job's start.");
+    declare_traffic_class(keys, flow.traffic_class);
   }
 
   Listed example_;

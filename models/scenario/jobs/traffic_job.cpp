@@ -1,5 +1,6 @@
 #include "models/scenario/job.h"
 #include "models/scenario/jobs/flow_set.h"
+#include "models/scenario/jobs/size_distribution.h"
 #include "sim/format.h"
 #include "sim/random.h"
 
@@ -10,33 +11,10 @@
 namespace rackcast {
 namespace {
 
-enum class TrafficPattern { permutation, incast, all_to_all };
+enum class TrafficPattern { permutation, incast, all_to_all, poisson };
 constexpr auto names_of(TrafficPattern /*tag*/) {
-  return std::array{"permutation", "incast", "all_to_all"};
+  return std::array{"permutation", "incast", "all_to_all", "poisson"};
 }
-
-struct SizeRange {
-  Bytes min;
-  Bytes max;
-
-  void read(const Node& node) {
-    if (!node.is_mapping()) {
-      min = max = Value<Bytes>::read(node, {});
-      return;
-    }
-    Keys keys;
-    keys.add("min", min, "The least size.").required();
-    keys.add("max", max, "The greatest size.").required();
-    keys.read(node);
-    if (max < min) {
-      node.nearest("max").fail("'max' is below 'min'; swap them");
-    }
-  }
-
-  Bytes draw(Random& random) const {
-    return min == max ? min : min + Bytes{random.below((max - min).count() + 1)};
-  }
-};
 
 /// A permutation in which nobody sends to itself. About one shuffle in e is such.
 std::vector<int> draw_derangement(int count, Random& random) {
@@ -57,14 +35,15 @@ public:
   void declare(Keys& keys, const Catalog& /*catalog*/) override {
     keys.add("pattern", pattern_,
              "Who sends to whom: each rank to another, drawn anew each round (permutation), all to rank 0 "
-             "(incast), or each to every other.")
+             "(incast), each to every other (all_to_all), or random pairs at random times (poisson).")
         .required();
-    keys.custom("size", "size, or `{min, max}`",
-                "The payload of each pair, or a range to draw it from evenly.",
-                [this](const Node& node) { size_.read(node); })
-        .required();
+    size_.declare(keys).required();
     keys.add("ranks", ranks_, "How many GPUs take part.").range(2).otherwise("all that are free");
     keys.add("rounds", rounds_, "How many times each rank sends, one after another.").range(1, max_flows);
+    keys.add("load", load_, "For poisson: what each rank offers on average, as a share of a NIC's rate.")
+        .range(1e-9, 10);
+    keys.add("duration", duration_, "For poisson: how long flows keep starting.").range(1e-9, 1e6);
+    declare_traffic_class(keys, traffic_class_);
   }
 
   std::vector<GpuId> choose_gpus(std::span<const GpuId> offered, World& /*world*/) override {
@@ -76,6 +55,15 @@ public:
     world_ = &world;
     id_ = hash_of(name);
     random_.emplace(world.seed, name + "/traffic");
+    check_traffic_class(traffic_class_, world.topology, "traffic_class");
+    if (pattern_ == TrafficPattern::poisson) {
+      flows_.emplace(world, name, [this](std::int64_t /*index*/) { end_if_finished(); });
+      draw_arrivals();
+      return;
+    }
+    if (load_ || duration_) {
+      throw BadSetting(load_ ? "load" : "duration", "only the poisson pattern has that key; remove it");
+    }
     senders_ = ranks() - (pattern_ == TrafficPattern::incast ? 1 : 0);
     fan_out_ = pattern_ == TrafficPattern::all_to_all ? ranks() - 1 : 1;
     const bool summed = fan_out_ >= max_ranks_by_pair && world.network.fluid();
@@ -96,7 +84,7 @@ public:
     flows_.emplace(world, name, [this](std::int64_t index) { on_flow_end(index); });
     running_.resize(senders_);
     for (int round = 0; round < rounds_; ++round) {
-      draw_round([this](GpuId from, GpuId to, Bytes size) { flows_->add(from, to, size); });
+      draw_round([this](GpuId from, GpuId to, Bytes size) { flows_->add(from, to, size, traffic_class_); });
     }
   }
 
@@ -105,6 +93,9 @@ public:
     if (!flows_) {
       start_summed_round();
       return;
+    }
+    for (std::int64_t flow = 0; flow < std::ssize(arrivals_); ++flow) {
+      world_->engine.after(arrivals_[flow], Callback::to<&FlowSet::start>(&*flows_, flow));
     }
     for (std::int64_t sender = 0; sender < senders_; ++sender) {
       start_turn(sender);
@@ -155,6 +146,39 @@ private:
     }
   }
 
+  /// The first flow starts with the job, so there always is one.
+  void draw_arrivals() {
+    if (!load_ || !duration_ || rounds_ > 1) {
+      throw BadSetting(
+          rounds_ > 1 ? "rounds" : "pattern",
+          "poisson traffic has a load and a duration in place of rounds, like load: 0.3, duration: 10ms");
+    }
+    if (world_->topology.nic_count() == 0) {
+      throw BadSetting(
+          "load", "the load is a share of a NIC's rate, and these nodes have none; set cluster.node.nics");
+    }
+    const double mean_gap = size_.mean() / (*load_ * world_->topology.nic_rate().bytes_per_s() * ranks());
+    if (duration_->seconds() > max_flows * mean_gap) {
+      throw BadSetting("duration",
+                       fmt::format("that makes more than {}; shorten it, lower the load or use larger sizes",
+                                   counted(max_flows, "flow")));
+    }
+    for (double at = 0; at < duration_->seconds(); at += random_->exponential(mean_gap)) {
+      const std::int64_t from = random_->below(ranks());
+      const std::int64_t to = (from + 1 + random_->below(ranks() - 1)) % ranks();
+      const Bytes size = size_.draw(*random_);
+      payload_ += size.real();
+      flows_->add(gpus_[from], gpus_[to], size, traffic_class_);
+      arrivals_.push_back(Time::from_seconds(at));
+    }
+  }
+
+  void end_if_finished() {
+    if (flows_->finished()) {
+      done_();
+    }
+  }
+
   /// A turn is one sender's flows of one round. Turns are numbered in the order that they were drawn.
   void start_turn(std::int64_t turn) {
     running_[turn % senders_] = fan_out_;
@@ -165,11 +189,10 @@ private:
 
   void on_flow_end(std::int64_t index) {
     const std::int64_t turn = index / fan_out_;
-    if (flows_->finished()) {
-      done_();
-    } else if (--running_[turn % senders_] == 0 && turn + senders_ < senders_ * rounds_) {
+    if (--running_[turn % senders_] == 0 && turn + senders_ < senders_ * rounds_) {
       start_turn(turn + senders_);
     }
+    end_if_finished();
   }
 
   void start_summed_round() {
@@ -179,7 +202,7 @@ private:
       return;
     }
     // The transfer stands for the mean pair, so that beside other jobs it gets the share of a flow a pair.
-    const double mean = (size_.min.real() + size_.max.real()) / 2;
+    const double mean = size_.mean();
     PathBuilder builder{world_->topology};
     draw_round([&](GpuId from, GpuId to, Bytes size) {
       builder.add({.from = from, .to = to, .flow = id_ + drawn_}, mean > 0 ? size.real() / mean : 0);
@@ -194,9 +217,12 @@ private:
   }
 
   TrafficPattern pattern_ = TrafficPattern::permutation;
-  SizeRange size_;
+  SizeDistribution size_;
   std::optional<int> ranks_;
   int rounds_ = 1;
+  std::optional<double> load_;
+  std::optional<Time> duration_;
+  int traffic_class_ = 0;
 
   World* world_ = nullptr;
   std::uint64_t id_ = 0;
@@ -209,6 +235,8 @@ private:
   double payload_ = 0;
   /// Absent if the rounds are summed.
   std::optional<FlowSet> flows_;
+  /// Of Poisson flows, from the job's start.
+  std::vector<Time> arrivals_;
   /// By sender.
   std::vector<std::int64_t> running_;
   Path summed_path_;

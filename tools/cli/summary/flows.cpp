@@ -17,13 +17,22 @@ std::string at_rate(double bytes, double seconds) {
   return format_bytes(bytes) + (bytes > 0 && seconds > 0 ? " at " + format_byte_rate(bytes / seconds) : "");
 }
 
-std::string describe_flow_times(const std::vector<Record>& flows) {
-  std::vector<double> times(flows.size());
-  std::ranges::transform(flows, times.begin(), flow_seconds);
-  std::ranges::sort(times);
-  return fmt::format("{} least, {} median, {} at the 99th percentile, {} most", format_seconds(times.front()),
-                     format_seconds(times[times.size() / 2]), format_seconds(times[times.size() * 99 / 100]),
-                     format_seconds(times.back()));
+double flow_slowdown(const Record& flow) {
+  return flow.number("slowdown");
+}
+
+std::string format_slowdown(double slowdown) {
+  return fmt::format("{:.2f}", slowdown);
+}
+
+std::string describe_spread(const std::vector<Record>& flows, double (*value)(const Record&),
+                            std::string (*format)(double)) {
+  std::vector<double> values(flows.size());
+  std::ranges::transform(flows, values.begin(), value);
+  std::ranges::sort(values);
+  return fmt::format("{} least, {} median, {} at the 99th percentile, {} most", format(values.front()),
+                     format(values[values.size() / 2]), format(values[values.size() * 99 / 100]),
+                     format(values.back()));
 }
 
 } // namespace
@@ -44,7 +53,9 @@ std::string summarise_flows(const Record& job) {
   text += row("time", format_seconds(job.number("time_s")));
   text += row("payload", at_rate(payload, job.number("time_s")));
   if (flows.size() > most_listed) {
-    return text + row(counted(std::ssize(flows), "flow"), describe_flow_times(flows));
+    return text +
+           row(counted(std::ssize(flows), "flow"), describe_spread(flows, flow_seconds, format_seconds)) +
+           row("slowdown", describe_spread(flows, flow_slowdown, format_slowdown));
   }
   for (const Record& flow : flows) {
     text += row(fmt::format("GPU {} > GPU {}", flow.number("from"), flow.number("to")),

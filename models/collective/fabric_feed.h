@@ -1,0 +1,56 @@
+#pragma once
+
+#include "models/collective/chunk_runner.h"
+
+#include <map>
+
+namespace rackcast {
+
+/// Runs the part of collectives that crosses the fabric, on a back end that is not fluid. A call that recurs
+/// is only waited for, if the back end knows how long it takes.
+class FabricFeed {
+public:
+  FabricFeed(Engine& engine, Network& network)
+      : engine_(&engine), network_(&network), chunks_(engine, network) {}
+
+  static bool applies_to(const CollectivePlan& plan) {
+    return plan.group && plan.group->layout->spans_fabric();
+  }
+  /// Calls `done` from a later event. Returns what is left for the caller to run: the plan's lanes without
+  /// their links on the fabric.
+  std::span<const Lane> start(const CollectivePlan& plan, Callback done);
+
+private:
+  /// One call on one communicator.
+  struct Expansion {
+    std::shared_ptr<const Group> group;
+    CollectiveCall call;
+    int graph_version = 0;
+    std::vector<ChunkGraph> channels;
+    std::vector<Lane> local_lanes;
+  };
+  struct Feeding {
+    std::int64_t expansion = 0;
+    Callback done;
+    std::size_t channels_left = 0;
+    /// While it is only waited for.
+    Time began;
+    std::optional<Time> end;
+  };
+
+  std::int64_t expand(const CollectivePlan& plan);
+  void feed(std::int64_t id, double share);
+  void on_channel_done(std::int64_t id);
+  void on_interrupted(std::int64_t id);
+  void on_waited(std::int64_t id);
+  void finish(std::int64_t id);
+
+  Engine* engine_;
+  Network* network_;
+  ChunkRunner chunks_;
+  std::vector<std::unique_ptr<const Expansion>> expansions_;
+  std::multimap<const Group*, std::int64_t> by_group_;
+  Pool<Feeding> feedings_;
+};
+
+} // namespace rackcast

@@ -1,0 +1,123 @@
+// The part of Forwarding that keeps buffers from overflowing: PFC with its watchdog, and credits.
+#include "models/network/packet/forwarding.h"
+
+namespace rackcast::packet {
+
+bool Forwarding::admit(const Packet& packet, LinkId link) {
+  if (settings_.flow_control == FlowControl::credits) {
+    return true; // Its sender has paid for the room.
+  }
+  SharedBuffer& buffer = buffers_[ports_[reverse(link)].peer];
+  Ingress& ingress = lanes_[packet.ingress].ingress;
+  if (settings_.flow_control == FlowControl::lossy) {
+    return buffer.admit_lossy(ingress, lanes_[lane_id(link, packet.lane)].queued, packet.size);
+  }
+  const SharedBuffer::Admission admission = buffer.admit_lossless(ingress, packet.size);
+  // Only a packet's leaving resumes the sender, so none is paused while the switch holds nothing of its.
+  if (admission != SharedBuffer::Admission::shared && !ingress.pausing &&
+      ingress.shared + ingress.in_headroom > 0) {
+    ingress.pausing = true;
+    send_pause_frame(packet.ingress, Event::pause);
+  }
+  return admission != SharedBuffer::Admission::refused;
+}
+
+void Forwarding::release(const Packet& packet) {
+  if (settings_.flow_control == FlowControl::credits) {
+    return;
+  }
+  SharedBuffer& buffer = buffers_[ports_[link_of(packet.ingress)].peer];
+  Ingress& ingress = lanes_[packet.ingress].ingress;
+  buffer.release(ingress, packet.size);
+  if (ingress.pausing && buffer.may_resume(ingress)) {
+    ingress.pausing = false;
+    send_pause_frame(packet.ingress, Event::resume);
+  }
+}
+
+void Forwarding::send_pause_frame(LaneId lane, Event::Kind kind) {
+  const LinkId link = link_of(lane);
+  Port& back = ports_[reverse(link)];
+  const Time now = wheel_.now();
+  // It goes out after the packet under way, and ahead of any ACKs.
+  const Time start = std::clamp(back.free_at, now, now + back.time_to_send(settings_.largest_packet));
+  const Time length = back.time_to_send(settings_.pause_size);
+  back.free_at = std::max(back.free_at, now) + length;
+  back.sent += settings_.pause_size;
+  Time& arrival = pauses_[lane].last_frame;
+  arrival = std::max(arrival, start + length + back.latency + settings_.pause_response);
+  wheel_.push({arrival, lane, 0, kind});
+}
+
+void Forwarding::on_pause(LaneId lane) {
+  ++statistics.counts.ports[link_of(lane)].pause_frames;
+  if (++pauses_[lane].causes == 1) {
+    set_blocked(lane, true);
+    watch(lane);
+  }
+}
+
+void Forwarding::on_resume(LaneId lane) {
+  if (--pauses_[lane].causes == 0) {
+    set_blocked(lane, false);
+  }
+}
+
+void Forwarding::watch(LaneId lane) {
+  const std::optional<Time>& patience = settings_.spec.buffer.watchdog;
+  PauseState& pause = pauses_[lane];
+  if (patience && !pause.watched && pause.causes > 0 && !is_nic_[ports_[reverse(link_of(lane))].peer]) {
+    pause.watched = true;
+    wheel_.push({std::max(pause.since + *patience, wheel_.now()), lane, 0, Event::watchdog});
+  }
+}
+
+void Forwarding::on_watchdog(LaneId lane) {
+  const Time patience = *settings_.spec.buffer.watchdog;
+  PauseState& pause = pauses_[lane];
+  Port& port = ports_[link_of(lane)];
+  if (pause.causes > 0 && wheel_.now() >= pause.since + patience) {
+    statistics.counts.watchdog_trips += (port.draining & bit_of(lane)) == 0 ? 1 : 0;
+    port.draining |= bit_of(lane);
+    flush(lane);
+    wheel_.push({wheel_.now() + patience, lane, 0, Event::watchdog});
+    return;
+  }
+  port.draining &= ~bit_of(lane);
+  pause.watched = false;
+  watch(lane);
+}
+
+void Forwarding::return_credits(const Packet& packet) {
+  if (settings_.flow_control != FlowControl::credits || packet.ingress == none) {
+    return;
+  }
+  if (const std::int32_t blocks = lanes_[packet.ingress].credits.free(packet.size); blocks > 0) {
+    const Time arrival = wheel_.now() + ports_[link_of(packet.ingress)].latency;
+    wheel_.push({arrival, packet.ingress, static_cast<std::uint32_t>(blocks), Event::credit});
+  }
+}
+
+void Forwarding::on_credit(LaneId lane, std::int32_t blocks) {
+  Credits& credits = lanes_[lane].credits;
+  const bool was_open = credits.open();
+  credits.refund(blocks);
+  if (!was_open && credits.open()) {
+    set_blocked(lane, false);
+  }
+}
+
+void Forwarding::set_blocked(LaneId lane, bool blocked) {
+  const LinkId link = link_of(lane);
+  Time& since = pauses_[lane].since;
+  if (blocked) {
+    ports_[link].blocked |= bit_of(lane);
+    since = wheel_.now();
+  } else {
+    ports_[link].blocked &= ~bit_of(lane);
+    statistics.counts.ports[link].blocked_s += std::max(wheel_.now() - since, Time{}).seconds();
+    schedule_serve(link);
+  }
+}
+
+} // namespace rackcast::packet

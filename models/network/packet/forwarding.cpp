@@ -1,0 +1,249 @@
+#include "models/network/packet/forwarding.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+namespace rackcast::packet {
+
+Forwarding::Forwarding(const Topology& topology, const Settings& settings, std::uint64_t seed,
+                       EventWheel& wheel, Endpoints& endpoints)
+    : router(topology, settings), statistics(topology.graph().physical_links(), settings),
+      topology_(topology), settings_(settings), wheel_(wheel), endpoints_(endpoints),
+      lanes_per_port_(settings.lanes), ports_(topology.graph().physical_links()),
+      lanes_(ports_.size() * settings.lanes), pauses_(lanes_.size()),
+      is_nic_(topology.graph().vertex_count()), marking_(seed, "ecn"), loss_(seed, "loss") {
+  const Graph& graph = topology.graph();
+  for (NicId nic = 0; nic < topology.nic_count(); ++nic) {
+    is_nic_[graph.link(topology.fabric().uplink(nic)).from] = true;
+  }
+  const bool credits = settings.flow_control == FlowControl::credits;
+  if (!credits) {
+    buffers_ = shared_buffers(graph, is_nic_, settings);
+  } else if (const int least = round_up(settings.largest_packet, Credits::block);
+             settings.spec.lane_buffer && settings.spec.lane_buffer->count() < least) {
+    throw BadSetting("fabric.lane_buffer",
+                     fmt::format("lane_buffer must hold a whole packet; give it at least {}B", least));
+  }
+  for (LinkId id = 0; id < graph.physical_links(); ++id) {
+    const Link& link = graph.link(id);
+    if (link.kind != LinkKind::fabric) {
+      continue;
+    }
+    ports_[id] = {.latency = link.latency,
+                  .picoseconds_per_byte = 1e12 / link.rate.bytes_per_s(),
+                  .peer = link.to,
+                  .to_nic = is_nic_[link.to],
+                  .dateline = credits && topology.fabric().is_dateline(id)};
+    for (int lane = 0; lane < lanes_per_port_; ++lane) {
+      lanes_[lane_id(id, lane)] = {.ingress = {.headroom = settings.headroom(link)},
+                                   .credits = {settings.lane_buffer(link), settings.largest_packet}};
+    }
+    on_link_changed(id);
+  }
+}
+
+void Forwarding::inject(const Packet& packet) {
+  const PacketId id = packets.add(packet);
+  const LinkId link = router.launch(packets[id]);
+  if (packet.kind == Packet::Kind::data) {
+    enqueue(id, link);
+  } else {
+    forward(id, link);
+  }
+}
+
+void Forwarding::on_arrival(PacketId id, LinkId link) {
+  Packet& packet = packets[id];
+  const Port& in = ports_[link];
+  const bool data = packet.kind == Packet::Kind::data;
+  packet.ingress = data ? lane_id(link, packet.lane) : none;
+  const LinkId next = in.up ? router.next(packet, in, ports_) : Router::no_way;
+  if (next >= 0) {
+    if (in.dateline && packet.lane + settings_.spec.traffic_classes < lanes_per_port_) {
+      packet.lane += settings_.spec.traffic_classes;
+    }
+    forward(id, next);
+  } else if (next == Router::no_way ||
+             (data && settings_.loss_rate > 0 && loss_.uniform() < settings_.loss_rate)) {
+    drop(id, link);
+  } else {
+    return_credits(packet);
+    endpoints_.on_delivery(id);
+  }
+}
+
+void Forwarding::forward(PacketId id, LinkId link) {
+  const Packet& packet = packets[id];
+  const Port& port = ports_[link];
+  const std::uint32_t lane = 1U << packet.lane;
+  if (packet.kind != Packet::Kind::data && port.up) {
+    put_on_wire(id, link);
+  } else if (!port.up || (port.draining & lane) != 0) {
+    drop(id, link);
+  } else if (port.free_at <= wheel_.now() && !port.serve_pending && (port.blocked & lane) == 0) {
+    transmit(id, link);
+  } else if (admit(packet, link)) {
+    enqueue(id, link);
+  } else {
+    drop(id, settings_.flow_control == FlowControl::pfc ? link_of(packet.ingress) : link);
+  }
+}
+
+void Forwarding::enqueue(PacketId id, LinkId link) {
+  Packet& packet = packets[id];
+  Port& port = ports_[link];
+  PortLane& lane = lanes_[lane_id(link, packet.lane)];
+  packet.next = none;
+  (lane.head == none ? lane.head : packets[lane.tail].next) = id;
+  lane.tail = id;
+  lane.queued += packet.size;
+  port.backlog |= 1U << packet.lane;
+  if (packet.ingress != none) {
+    port.queued += packet.size;
+    statistics.record_depth(link, wheel_.now(), port.queued);
+  }
+  schedule_serve(link);
+}
+
+PacketId Forwarding::dequeue(LinkId link, int lane) {
+  Port& port = ports_[link];
+  PortLane& queue = lanes_[lane_id(link, lane)];
+  const PacketId id = queue.head;
+  const Packet& packet = packets[id];
+  queue.head = packet.next;
+  queue.queued -= packet.size;
+  if (queue.head == none) {
+    port.backlog &= ~(1U << lane);
+  } else {
+    __builtin_prefetch(&packets[queue.head]);
+  }
+  if (packet.ingress != none) {
+    port.queued -= packet.size;
+    statistics.record_depth(link, wheel_.now(), port.queued);
+    release(packet);
+  }
+  return id;
+}
+
+void Forwarding::schedule_serve(LinkId link) {
+  Port& port = ports_[link];
+  if (!port.serve_pending && (port.backlog & ~port.blocked) != 0 && port.up) {
+    port.serve_pending = true;
+    wheel_.push({std::max(wheel_.now(), port.free_at), link, 0, Event::serve});
+  }
+}
+
+void Forwarding::on_serve(LinkId link) {
+  Port& port = ports_[link];
+  if (const std::uint32_t ready = port.backlog & ~port.blocked; ready != 0 && port.up) {
+    port.turn = (port.turn + 1 + std::countr_zero(std::rotr(ready, port.turn + 1))) % 32;
+    const PacketId id = dequeue(link, port.turn);
+    if (settings_.needs.notification_interval && packets[id].ingress != none) {
+      mark(packets[id], link, lanes_[lane_id(link, port.turn)].queued);
+    }
+    transmit(id, link);
+  }
+  port.serve_pending = false;
+  schedule_serve(link);
+}
+
+void Forwarding::mark(Packet& packet, LinkId link, std::int64_t depth) {
+  const EcnSpec& ecn = settings_.spec.ecn;
+  const std::int64_t excess = depth - ecn.kmin.count();
+  if (excess > 0 && !packet.marked &&
+      (depth > ecn.kmax.count() || marking_.uniform() * (ecn.kmax - ecn.kmin).real() < ecn.pmax * excess)) {
+    packet.marked = true;
+    ++statistics.counts.ports[link].marks;
+  }
+}
+
+void Forwarding::transmit(PacketId id, LinkId link) {
+  const Time start = put_on_wire(id, link);
+  const Packet& packet = packets[id];
+  ++statistics.counts.packet_hops;
+  if (settings_.flow_control == FlowControl::credits) {
+    return_credits(packet);
+    const LaneId lane = lane_id(link, packet.lane);
+    lanes_[lane].credits.spend(packet.size);
+    if (!lanes_[lane].credits.open()) {
+      set_blocked(lane, true);
+    }
+  }
+  if (packet.ingress == none) {
+    if (packet.probe != none) {
+      packets.probe(packet.probe).sent = start;
+    }
+    endpoints_.on_departure(packet.queue_pair, start);
+  } else if (settings_.needs.telemetry > Bytes{}) {
+    const Port& port = ports_[link];
+    packets.probe(packet.probe)
+        .hops.push_back({start, Bytes{port.sent}, Bytes{port.queued},
+                         Rate::from_bytes_per_s(1e12 / port.picoseconds_per_byte)});
+  }
+}
+
+Time Forwarding::put_on_wire(PacketId id, LinkId link) {
+  Port& port = ports_[link];
+  const int size = packets[id].size;
+  const Time start = std::max(wheel_.now(), port.free_at);
+  port.free_at = start + port.time_to_send(size);
+  port.sent += size;
+  wheel_.push({port.free_at + port.latency, id, static_cast<std::uint32_t>(link), Event::arrival});
+  return start;
+}
+
+void Forwarding::drop(PacketId id, LinkId link) {
+  if (packets[id].kind == Packet::Kind::data) {
+    ++statistics.counts.ports[link].drops;
+  }
+  return_credits(packets[id]);
+  packets.remove(id);
+}
+
+void Forwarding::flush(LaneId lane) {
+  const LinkId link = link_of(lane);
+  std::vector<PacketId> unsent; // A sender keeps its packet until the port can take it.
+  while (lanes_[lane].head != none) {
+    const PacketId id = dequeue(link, lane % lanes_per_port_);
+    if (packets[id].ingress == none) {
+      unsent.push_back(id);
+    } else {
+      drop(id, link);
+    }
+  }
+  for (const PacketId id : unsent) {
+    enqueue(id, link);
+  }
+}
+
+void Forwarding::on_link_changed(LinkId link) {
+  constexpr double slowest = 1e12; // Picoseconds a byte; it keeps a packet's time from overflowing.
+  Port& port = ports_[link];
+  const Graph& graph = topology_.graph();
+  port.up = graph.alive(link);
+  if (port.up) {
+    port.picoseconds_per_byte =
+        std::min(1e12 / (graph.link(link).rate.bytes_per_s() * graph.health(link)), slowest);
+    schedule_serve(link);
+  } else {
+    for (int lane = 0; lane < lanes_per_port_; ++lane) {
+      flush(lane_id(link, lane));
+    }
+  }
+}
+
+Counts Forwarding::counts() const {
+  Counts counts = statistics.counts;
+  for (std::size_t link = 0; link < ports_.size(); ++link) {
+    counts.ports[link].bytes = ports_[link].sent;
+  }
+  for (LaneId lane = 0; lane < std::ssize(lanes_); ++lane) {
+    if (blocked(lane)) {
+      counts.ports[link_of(lane)].blocked_s += (wheel_.now() - pauses_[lane].since).seconds();
+    }
+  }
+  return counts;
+}
+
+} // namespace rackcast::packet

@@ -1,0 +1,92 @@
+#pragma once
+
+#include "models/network/packet/event_wheel.h"
+#include "models/network/packet/router.h"
+#include "models/network/packet/statistics.h"
+#include "sim/random.h"
+
+namespace rackcast::packet {
+
+/// What sends and receives packets.
+class Endpoints {
+public:
+  virtual ~Endpoints() = default;
+  /// A data packet has begun to leave its sender, at `start`.
+  virtual void on_departure(QueuePairId queue_pair, Time start) = 0;
+  /// Hands over a packet that has reached the end of its route.
+  virtual void on_delivery(PacketId id) = 0;
+};
+
+/// Every port of the fabric, and the switches between them. A packet that finds its port free costs one event
+/// for the hop, and one that queues costs two. ACKs and notifications have strict priority and are never
+/// paused, so they take the port's next free moment without queueing.
+class Forwarding {
+public:
+  Forwarding(const Topology& topology, const Settings& settings, std::uint64_t seed, EventWheel& wheel,
+             Endpoints& endpoints);
+
+  /// Sends a new packet from its sender. A sender's data waits in its port's queue, so queue pairs that each
+  /// keep one packet there take turns.
+  void inject(const Packet& packet);
+
+  void on_arrival(PacketId id, LinkId link);
+  void on_serve(LinkId link);
+  void on_pause(LaneId lane);
+  void on_resume(LaneId lane);
+  void on_credit(LaneId lane, std::int32_t blocks);
+  void on_watchdog(LaneId lane);
+  /// Takes the link's rate from the topology.
+  void on_link_changed(LinkId link);
+
+  [[nodiscard]] LaneId lane_id(LinkId link, int lane) const { return link * lanes_per_port_ + lane; }
+  [[nodiscard]] LinkId link_of(LaneId lane) const { return lane / lanes_per_port_; }
+  [[nodiscard]] bool blocked(LaneId lane) const {
+    return (ports_[link_of(lane)].blocked & bit_of(lane)) != 0;
+  }
+  [[nodiscard]] std::span<const Port> ports() const { return ports_; }
+  [[nodiscard]] std::span<const PortLane> lanes() const { return lanes_; }
+  /// Of the packets simulated so far.
+  [[nodiscard]] Counts counts() const;
+
+  Packets packets;
+  Router router;
+  Statistics statistics;
+
+private:
+  [[nodiscard]] std::uint32_t bit_of(LaneId lane) const { return 1U << (lane % lanes_per_port_); }
+
+  void forward(PacketId id, LinkId link);
+  void enqueue(PacketId id, LinkId link);
+  PacketId dequeue(LinkId link, int lane);
+  void schedule_serve(LinkId link);
+  void transmit(PacketId id, LinkId link);
+  Time put_on_wire(PacketId id, LinkId link);
+  void mark(Packet& packet, LinkId link, std::int64_t depth);
+  /// For a packet that is in no queue.
+  void drop(PacketId id, LinkId link);
+  void flush(LaneId lane);
+
+  // Flow control, in flow_control.cpp.
+  bool admit(const Packet& packet, LinkId link);
+  void release(const Packet& packet);
+  void return_credits(const Packet& packet);
+  void send_pause_frame(LaneId lane, Event::Kind kind);
+  void set_blocked(LaneId lane, bool blocked);
+  void watch(LaneId lane);
+
+  const Topology& topology_;
+  const Settings& settings_;
+  EventWheel& wheel_;
+  Endpoints& endpoints_;
+  int lanes_per_port_;
+  std::vector<Port> ports_;
+  std::vector<PortLane> lanes_;
+  std::vector<PauseState> pauses_;
+  /// By vertex.
+  std::vector<bool> is_nic_;
+  std::vector<SharedBuffer> buffers_;
+  Random marking_;
+  Random loss_;
+};
+
+} // namespace rackcast::packet

@@ -1,0 +1,238 @@
+#include "models/network/packet/nics.h"
+
+#include "models/network/packet/diagnosis.h"
+
+#include <cmath>
+
+namespace rackcast::packet {
+namespace {
+
+/// Rounded down, so that pacing at the line rate leaves no gaps.
+Time time_at(int size, Rate rate) {
+  constexpr double longest = 1e18;
+  return Time::from_picoseconds(
+      static_cast<std::int64_t>(std::min(size * 1e12 / rate.bytes_per_s(), longest)));
+}
+
+/// What the sender should send next, repeats first.
+std::int64_t next_to_send(Sender& sender) {
+  for (; !sender.to_repeat.empty(); sender.to_repeat.pop_back()) {
+    SequenceRange& range = sender.to_repeat.back();
+    range.begin = std::max(range.begin, sender.acknowledged);
+    if (range.begin < std::min(range.end, sender.next)) {
+      return range.begin;
+    }
+  }
+  return sender.next;
+}
+
+void go_back(Sender& sender) {
+  sender.next = sender.requested = sender.acknowledged;
+  sender.to_repeat.clear();
+}
+
+} // namespace
+
+Nics::Nics(const Topology& topology, const Settings& settings, std::uint64_t seed, EventWheel& wheel)
+    : fabric(topology, settings, seed, wheel, *this), topology_(topology), settings_(settings),
+      wheel_(wheel) {}
+
+QueuePairId Nics::connect(const Ends& ends) {
+  const auto [found, is_new] = ids_.try_emplace(ends, static_cast<QueuePairId>(queue_pairs_.size()));
+  const QueuePairId id = found->second;
+  if (is_new) {
+    fabric.router.add(ends);
+    Sender& sender = queue_pairs_.emplace_back().sender;
+    sender.port = fabric.router.links(id).front();
+    sender.lane = static_cast<std::uint8_t>(ends.traffic_class);
+    sender.control = settings_.control.make(topology_.graph().link(sender.port).rate, idle_round_trip(id));
+  }
+  return id;
+}
+
+Time Nics::idle_round_trip(QueuePairId id) const {
+  Time total;
+  for (const LinkId link : fabric.router.links(id)) {
+    const Port& port = fabric.ports()[link];
+    // The ACK may wait behind a packet on its way back.
+    total +=
+        port.latency + port.latency + port.time_to_send(2 * settings_.largest_packet + settings_.ack_size);
+  }
+  return total;
+}
+
+void Nics::post(QueuePairId id, std::int64_t bytes, Rate cap, Callback delivered) {
+  QueuePair& pair = queue_pairs_[id];
+  const std::int64_t packets = std::max<std::int64_t>(ceil_div(bytes, settings_.mtu), 1);
+  if (pair.idle()) {
+    pair.sender.waiting_since = wheel_.now();
+  }
+  const auto last_payload = static_cast<int>(bytes - (packets - 1) * settings_.mtu);
+  pair.messages.add(packets, {.last_payload = last_payload, .cap = cap, .delivered = delivered});
+  start_timer(id);
+  try_to_send(id);
+}
+
+void Nics::try_to_send(QueuePairId id) {
+  QueuePair& pair = queue_pairs_[id];
+  Sender& sender = pair.sender;
+  if (sender.busy) {
+    return;
+  }
+  const std::int64_t sequence = next_to_send(sender);
+  if (sequence == pair.messages.end()) {
+    return;
+  }
+  const Time now = wheel_.now();
+  const Allowance allowance = sender.control->allowance(now);
+  const std::int64_t in_flight = (sequence - sender.acknowledged) * (settings_.mtu + settings_.header);
+  if (sequence == sender.next && in_flight >= allowance.window) {
+    return;
+  }
+  const Message& message = pair.messages.holding(sequence);
+  const Time gap = std::max(time_at(sender.last_size, allowance.rate), sender.last_capped);
+  Time due = sender.paced_from + gap;
+  if (sequence == message.packets.begin) {
+    due = std::max(due, sender.next_message_at);
+  }
+  sender.busy = true;
+  if (due > std::max(now, fabric.ports()[sender.port].free_at)) {
+    // A slow sender looks again now and then, since its rate may have risen.
+    const Time look_again =
+        now + std::max(50_us, Time::from_picoseconds((now - sender.paced_from).picoseconds()));
+    sender.pacing = true;
+    wheel_.push({std::min(due, look_again), id, 0, Event::pace});
+  } else {
+    sender.paced_from = due;
+    send(id, sequence, message, std::isfinite(allowance.window));
+  }
+}
+
+void Nics::send(QueuePairId id, std::int64_t sequence, const Message& message, bool windowed) {
+  Sender& sender = queue_pairs_[id].sender;
+  const bool first = sequence == message.packets.begin;
+  const bool last = sequence + 1 == message.packets.end;
+  const int payload = last ? message.last_payload : settings_.mtu;
+  const bool repair = sequence != sender.next;
+  ++(repair ? sender.to_repeat.back().begin : sender.next);
+  fabric.statistics.counts.retransmits += sequence < sender.extent ? 1 : 0;
+  sender.extent = std::max(sender.extent, sender.next);
+  if (!sender.awaits_ack()) {
+    sender.waiting_since = wheel_.now();
+  }
+  const bool ask = last || repair || windowed || settings_.needs.telemetry > Bytes{} ||
+                   sender.next - sender.requested >= settings_.spec.transport.ack_every;
+  if (ask) {
+    sender.requested = std::max(sender.requested, sequence + 1);
+  }
+  sender.last_size = std::max(payload + settings_.header + (first ? settings_.first_header : 0), 1);
+  sender.last_capped = time_at(payload, message.cap);
+  sender.last_began_message = first;
+  fabric.inject(Packet{.sequence = sequence,
+                       .queue_pair = id,
+                       .ingress = none,
+                       .probe = ask ? fabric.packets.add_probe() : none,
+                       .size = static_cast<std::uint16_t>(sender.last_size),
+                       .lane = sender.lane,
+                       .kind = Packet::Kind::data});
+}
+
+void Nics::on_departure(QueuePairId id, Time start) {
+  Sender& sender = queue_pairs_[id].sender;
+  // A sender that had to wait its turn at the port may make up a few packets of that, so that it keeps its
+  // rate.
+  const Time slack = fabric.ports()[sender.port].time_to_send(8 * settings_.largest_packet);
+  sender.paced_from = start - sender.paced_from > slack ? start : sender.paced_from;
+  if (sender.last_began_message) {
+    sender.next_message_at = start + settings_.message_interval;
+  }
+  sender.control->on_sent(wheel_.now(), Bytes{sender.last_size});
+  sender.busy = false;
+  try_to_send(id);
+}
+
+void Nics::on_pace(QueuePairId id) {
+  Sender& sender = queue_pairs_[id].sender;
+  sender.busy = sender.pacing = false;
+  try_to_send(id);
+}
+
+void Nics::on_delivery(PacketId id) {
+  if (fabric.packets[id].kind == Packet::Kind::data) {
+    receive(id);
+  } else {
+    on_reply(Packet{fabric.packets[id]});
+  }
+  fabric.packets.remove(id);
+}
+
+void Nics::on_reply(const Packet& reply) {
+  QueuePair& pair = queue_pairs_[reply.queue_pair];
+  Sender& sender = pair.sender;
+  Feedback feedback{.kind = Feedback::Kind::loss};
+  if (reply.kind == Packet::Kind::notification) {
+    feedback.kind = Feedback::Kind::notification;
+  } else if (reply.kind == Packet::Kind::ack) {
+    acknowledge(pair, reply.sequence);
+    feedback.kind = Feedback::Kind::ack;
+    if (reply.probe != none) {
+      const Probe& probe = fabric.packets.probe(reply.probe);
+      feedback.round_trip = wheel_.now() - probe.sent;
+      feedback.telemetry = probe.hops;
+    }
+  } else if (settings_.selective) {
+    sender.to_repeat.insert(sender.to_repeat.begin(),
+                            {reply.sequence, fabric.packets.probe(reply.probe).missing_end});
+  } else if (reply.sequence >= sender.acknowledged) {
+    acknowledge(pair, reply.sequence);
+    go_back(sender);
+  }
+  feedback.acknowledged = sender.acknowledged;
+  feedback.next = sender.next;
+  sender.control->on_feedback(wheel_.now(), feedback);
+  try_to_send(reply.queue_pair);
+}
+
+void Nics::acknowledge(QueuePair& pair, std::int64_t upto) {
+  Sender& sender = pair.sender;
+  if (upto > sender.acknowledged) {
+    sender.acknowledged = upto;
+    sender.next = std::max(sender.next, upto);
+    sender.retries = 0;
+    sender.waiting_since = wheel_.now();
+    pair.messages.forget_before(upto);
+  }
+}
+
+void Nics::start_timer(QueuePairId id) {
+  Sender& sender = queue_pairs_[id].sender;
+  if (!sender.timer_running) {
+    sender.timer_running = true;
+    wheel_.push({sender.waiting_since + settings_.spec.transport.ack_timeout, id, 0, Event::timeout});
+  }
+}
+
+void Nics::on_timeout(QueuePairId id) {
+  const TransportSpec& transport = settings_.spec.transport;
+  QueuePair& pair = queue_pairs_[id];
+  Sender& sender = pair.sender;
+  sender.timer_running = false;
+  if (pair.idle()) {
+    return;
+  }
+  if (wheel_.now() >= sender.waiting_since + transport.ack_timeout) {
+    sender.waiting_since = wheel_.now();
+    if (sender.awaits_ack() || !sender.pacing) {
+      ++fabric.statistics.counts.timeouts;
+      if (++sender.retries > transport.retry_limit) {
+        throw CannotFinish(explain_failure(id, fabric, topology_, settings_));
+      }
+      go_back(sender);
+      sender.control->on_feedback(wheel_.now(), {Feedback::Kind::loss, sender.acknowledged, sender.next});
+      try_to_send(id);
+    }
+  }
+  start_timer(id);
+}
+
+} // namespace rackcast::packet

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "models/network/packet/forwarding.h"
+#include "models/network/packet/queue_pair.h"
+
+#include <unordered_map>
+
+namespace rackcast::packet {
+
+/// The transport of every NIC: segmentation, pacing, acknowledgement and recovery.
+class Nics final : public Endpoints {
+public:
+  Nics(const Topology& topology, const Settings& settings, std::uint64_t seed, EventWheel& wheel);
+
+  /// The queue pair between these ends, which is made on first use and then kept.
+  QueuePairId connect(const Ends& ends);
+  void post(QueuePairId id, std::int64_t bytes, Rate cap, Callback delivered);
+
+  void on_pace(QueuePairId id);
+  /// Throws CannotFinish, with the cause, once a queue pair has used its retries.
+  void on_timeout(QueuePairId id);
+  void on_gap_timer(QueuePairId id);
+
+  [[nodiscard]] std::span<QueuePair> queue_pairs() { return queue_pairs_; }
+
+  Forwarding fabric;
+
+private:
+  struct HashEnds {
+    std::size_t operator()(const Ends& ends) const {
+      return hash_of(ends.from, ends.to, ends.flow, ends.link, ends.traffic_class);
+    }
+  };
+
+  void on_departure(QueuePairId id, Time start) override;
+  void on_delivery(PacketId id) override;
+
+  // The sending side, in nics.cpp.
+  [[nodiscard]] Time idle_round_trip(QueuePairId id) const;
+  void try_to_send(QueuePairId id);
+  void send(QueuePairId id, std::int64_t sequence, const Message& message, bool windowed);
+  void on_reply(const Packet& reply);
+  void acknowledge(QueuePair& pair, std::int64_t upto);
+  void start_timer(QueuePairId id);
+
+  // The receiving side, in receiving.cpp.
+  void receive(PacketId id);
+  void receive_in_order(const Packet& packet);
+  void receive_in_any_order(const Packet& packet);
+  void notify_congestion(const Packet& packet);
+  void reply(QueuePairId id, Packet::Kind kind, std::int64_t sequence, std::int32_t probe = none);
+  void ask_for(QueuePairId id, SequenceRange missing);
+  void watch_gaps(QueuePairId id, Time patience);
+
+  const Topology& topology_;
+  const Settings& settings_;
+  EventWheel& wheel_;
+  std::vector<QueuePair> queue_pairs_;
+  std::unordered_map<Ends, QueuePairId, HashEnds> ids_;
+};
+
+} // namespace rackcast::packet

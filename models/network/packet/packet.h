@@ -1,0 +1,76 @@
+#pragma once
+
+#include "models/network/packet/congestion_control.h"
+#include "models/topology/path.h"
+#include "sim/pool.h"
+
+namespace rackcast::packet {
+
+using PacketId = std::int32_t;
+using QueuePairId = std::int32_t;
+/// A port's priority or virtual lane: its link's id times the lanes of a port, plus the lane's number.
+using LaneId = std::int32_t;
+constexpr std::int32_t none = -1;
+
+struct Packet {
+  enum class Kind : std::uint8_t { data, ack, nak, notification };
+
+  /// Data: its own. ACK and NAK: the first that the receiver lacks.
+  std::int64_t sequence;
+  QueuePairId queue_pair;
+  /// The packet behind it in a queue.
+  PacketId next;
+  /// Its place in the router's list of steps or, if `spread`, what is left of its entropy.
+  std::uint32_t step;
+  /// The lane that brought it to the switch where it is; none while it is with its sender.
+  LaneId ingress;
+  /// Data carries a probe to ask for an ACK, which brings it back.
+  std::int32_t probe;
+  /// On the wire.
+  std::uint16_t size;
+  std::uint8_t lane;
+  Kind kind : 2;
+  bool spread : 1;
+  bool marked : 1;
+};
+static_assert(sizeof(Packet) == 32);
+
+/// What only a few packets carry.
+struct Probe {
+  Time sent;
+  std::vector<HopTelemetry> hops;
+  /// On a selective NAK, the end of the missing range.
+  std::int64_t missing_end = 0;
+};
+
+class Packets {
+public:
+  Packet& operator[](PacketId id) { return packets_[id]; }
+  const Packet& operator[](PacketId id) const { return packets_[id]; }
+  Probe& probe(std::int32_t id) { return probes_[id]; }
+
+  /// Invalidates references to packets.
+  PacketId add(const Packet& packet) {
+    const PacketId id = packets_.acquire();
+    packets_[id] = packet;
+    return id;
+  }
+  std::int32_t add_probe() {
+    const std::int32_t id = probes_.acquire();
+    probes_[id].hops.clear();
+    return id;
+  }
+  /// With its probe, if it still has one.
+  void remove(PacketId id) {
+    if (packets_[id].probe != none) {
+      probes_.release(packets_[id].probe);
+    }
+    packets_.release(id);
+  }
+
+private:
+  Pool<Packet> packets_;
+  Pool<Probe> probes_;
+};
+
+} // namespace rackcast::packet

@@ -1,0 +1,270 @@
+#include "models/network/back_ends.h"
+#include "models/network/packet/episodes.h"
+#include "models/network/packet/steady_state.h"
+
+#include <cmath>
+#include <stdexcept>
+
+namespace rackcast::packet {
+namespace {
+
+Time packet_time(const FabricSpec& fabric) {
+  return fabric.mtu / std::ranges::max(fabric.link_rate);
+}
+
+/// A sixty-fourth of a packet on the fastest link, or up to a quarter if a link's delay would otherwise
+/// overrun the wheel.
+Time wheel_resolution(const FabricSpec& fabric) {
+  const Time packet = packet_time(fabric);
+  return std::clamp(*fabric.link_latency * (1.0 / 1024), packet * (1.0 / 64), packet * (1.0 / 4));
+}
+
+class PacketNetwork final : public Network {
+public:
+  PacketNetwork(Engine& engine, const Topology& topology, const NetworkOptions& options)
+      : engine_(engine), topology_(topology), settings_(topology, *options.control),
+        fluid_(make_flow_network(engine, topology, options.exact)),
+        wheel_(wheel_resolution(topology.cluster().fabric)), nics_(topology, settings_, options.seed, wheel_),
+        fabric_(nics_.fabric) {
+    // A rare loss, which may cost a timeout, would escape any sample.
+    if (!options.exact && settings_.needs.settling_time && settings_.loss_rate == 0) {
+      episodes_.emplace(engine, fabric_, undelivered_);
+      steady_.emplace(nics_, settings_, packet_time(topology.cluster().fabric));
+    }
+  }
+
+  void start(const Transfer& transfer, Callback done) override {
+    const std::optional<Ends> ends = ends_of(*transfer.path);
+    if (!ends) {
+      fluid_->start(transfer, done);
+      return;
+    }
+    if (episodes_ && !transfer.announced) {
+      episodes_->interrupt();
+    }
+    const std::int32_t id = crossings_.acquire();
+    Crossing& crossing = crossings_[id];
+    crossing.queue_pair = nics_.connect(*ends);
+    crossing.bytes = std::llround(transfer.bytes);
+    crossing.cap = transfer.cap;
+    crossing.delay = std::max(transfer.latency - propagation(crossing.queue_pair), Time{});
+    crossing.done = done;
+    crossing.parts_left = 1;
+    start_legs(id, transfer);
+    ++undelivered_;
+    push_now(Event::post, id);
+  }
+
+  void on_links_changed(std::span<const LinkId> links) override {
+    fluid_->on_links_changed(links);
+    forget_episodes();
+    fabric_.router.refresh();
+    for (const LinkId link : links) {
+      if (link < topology_.graph().physical_links() && topology_.on_fabric(link)) {
+        push_now(Event::fault, link);
+      }
+    }
+  }
+
+  void set_pause_storm(NicId nic, bool raging) override {
+    forget_episodes();
+    for (int lane = 0; lane < settings_.lanes; ++lane) {
+      push_now(raging ? Event::pause : Event::resume,
+               fabric_.lane_id(reverse(topology_.fabric().uplink(nic)), lane));
+    }
+  }
+
+  [[nodiscard]] bool fluid() const override { return false; }
+  [[nodiscard]] std::unique_ptr<Network> idle_copy(Engine& engine) const override {
+    return fluid_->idle_copy(engine);
+  }
+
+  [[nodiscard]] Recurrences* recurrences() override { return episodes_ ? &*episodes_ : nullptr; }
+
+  void report(const Record& network) const override {
+    fabric_.statistics.report(network, fabric_.counts(), topology_.graph(), engine_.now());
+  }
+
+private:
+  /// A transfer that crosses the fabric.
+  struct Crossing {
+    QueuePairId queue_pair = none;
+    std::int64_t bytes = 0;
+    Rate cap;
+    /// The part of its latency that its packets do not spend.
+    Time delay;
+    Callback done;
+    int parts_left = 0;
+    std::unique_ptr<Path> legs;
+  };
+
+  [[nodiscard]] std::optional<Ends> ends_of(const Path& path) const {
+    if (const auto nics = path.connection ? topology_.nics_of(*path.connection) : std::nullopt) {
+      return Ends{nics->first, nics->second, path.connection->flow, none, path.connection->traffic_class};
+    }
+    if (std::ranges::none_of(path.links,
+                             [this](const LinkShare& share) { return topology_.on_fabric(share.link); })) {
+      return std::nullopt;
+    }
+    if (path.links.size() > 1) {
+      throw std::logic_error("the packet back end was given a sum of connections");
+    }
+    const Connection tag = path.connection.value_or(Connection{});
+    return Ends{none, none, tag.flow, path.links.front().link, tag.traffic_class};
+  }
+
+  [[nodiscard]] Time propagation(QueuePairId id) const {
+    Time total;
+    for (const LinkId link : fabric_.router.links(id)) {
+      total += fabric_.ports()[link].latency;
+    }
+    return total;
+  }
+
+  /// The NIC can send no faster than its data reaches it, or than the far side can take it.
+  void start_legs(std::int32_t id, const Transfer& transfer) {
+    Crossing& crossing = crossings_[id];
+    if (!crossing.legs) {
+      crossing.legs = std::make_unique<Path>();
+    }
+    std::vector<LinkShare>& legs = crossing.legs->links;
+    legs.clear();
+    for (const LinkShare& share : transfer.path->links) {
+      if (!topology_.on_fabric(share.link)) {
+        legs.push_back(share);
+        crossing.cap =
+            std::min(crossing.cap, topology_.graph().healthy_capacity(share.link) * (1 / share.weight));
+      }
+    }
+    if (!legs.empty()) {
+      ++crossing.parts_left;
+      fluid_->start({crossing.legs.get(), transfer.bytes, transfer.cap, transfer.latency},
+                    Callback::to<&PacketNetwork::on_part_done>(this, id));
+    }
+  }
+
+  void on_delivered(std::int64_t id) {
+    const Time time = std::max(wheel_.now() + skipped() + crossings_[id].delay, engine_.now());
+    engine_.at(time, Callback::to<&PacketNetwork::on_part_done>(this, id));
+    run_until_ = std::min(run_until_, time);
+    --undelivered_;
+    disturb(wheel_.now());
+  }
+
+  void on_part_done(std::int64_t id) {
+    if (--crossings_[id].parts_left == 0) {
+      const Callback done = crossings_[id].done;
+      crossings_.release(static_cast<std::int32_t>(id));
+      done();
+    }
+  }
+
+  [[nodiscard]] Time skipped() const { return fabric_.statistics.skipped; }
+
+  void forget_episodes() {
+    if (episodes_) {
+      episodes_->forget();
+    }
+  }
+
+  void disturb(Time now) {
+    if (steady_) {
+      steady_->disturb(now);
+    }
+  }
+
+  void push_now(Event::Kind kind, std::int32_t subject) {
+    disturb(engine_.now() - skipped());
+    wheel_.push({engine_.now() - skipped(), subject, 0, kind});
+    wake_at(engine_.now());
+  }
+
+  void wake_at(Time time) {
+    if (time < next_wake_) {
+      next_wake_ = time;
+      engine_.at(time, Callback::to<&PacketNetwork::on_wake>(this));
+    }
+  }
+
+  /// Runs the packets ahead of the engine, up to its next event. With nothing to deliver, what is left (ACKs
+  /// and timers) waits until there is.
+  void on_wake() {
+    constexpr std::int64_t events_per_turn = 1 << 16; // Then the engine's observer gets a look.
+    if (engine_.now() != next_wake_) {
+      return;
+    }
+    next_wake_ = Time::horizon();
+    run_until_ = engine_.next_event_time().value_or(Time::horizon());
+    std::int64_t events = 0;
+    while (undelivered_ > 0) {
+      const Time slot = wheel_.next_time();
+      if (steady_) {
+        steady_->advance(slot, engine_.events() + events, run_until_ - (slot + skipped()));
+      }
+      if (slot + skipped() > run_until_ || events > events_per_turn) {
+        wake_at(std::max(slot + skipped(), engine_.now()));
+        break;
+      }
+      events +=
+          static_cast<std::int64_t>(wheel_.run_slot(slot, [this](const Event& event) { handle(event); }));
+    }
+    engine_.count_events(events);
+  }
+
+  void handle(const Event& event) {
+    const std::int32_t subject = event.subject;
+    switch (event.kind) {
+    case Event::arrival:
+      return fabric_.on_arrival(subject, event.place);
+    case Event::serve:
+      return fabric_.on_serve(subject);
+    case Event::pause:
+      return fabric_.on_pause(subject);
+    case Event::resume:
+      return fabric_.on_resume(subject);
+    case Event::credit:
+      return fabric_.on_credit(subject, event.place);
+    case Event::watchdog:
+      return fabric_.on_watchdog(subject);
+    case Event::fault:
+      return fabric_.on_link_changed(subject);
+    case Event::post:
+      return nics_.post(crossings_[subject].queue_pair, crossings_[subject].bytes, crossings_[subject].cap,
+                        Callback::to<&PacketNetwork::on_delivered>(this, subject));
+    case Event::pace:
+      return nics_.on_pace(subject);
+    case Event::timeout:
+      return nics_.on_timeout(subject);
+    case Event::gap:
+      return nics_.on_gap_timer(subject);
+    }
+  }
+
+  Engine& engine_;
+  const Topology& topology_;
+  Settings settings_;
+  std::unique_ptr<Network> fluid_;
+  EventWheel wheel_;
+  Nics nics_;
+  Forwarding& fabric_;
+  Pool<Crossing> crossings_;
+  std::int64_t undelivered_ = 0;
+  /// The shortcuts.
+  std::optional<Episodes> episodes_;
+  std::optional<SteadyState> steady_;
+  /// On the engine's clock.
+  Time next_wake_ = Time::horizon();
+  Time run_until_;
+};
+
+} // namespace
+} // namespace rackcast::packet
+
+namespace rackcast {
+
+std::unique_ptr<Network> make_packet_network(Engine& engine, const Topology& topology,
+                                             const NetworkOptions& options) {
+  return std::make_unique<packet::PacketNetwork>(engine, topology, options);
+}
+
+} // namespace rackcast

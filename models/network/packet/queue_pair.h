@@ -1,0 +1,118 @@
+#pragma once
+
+#include "models/network/packet/arrivals.h"
+#include "models/network/packet/packet.h"
+#include "sim/callback.h"
+
+#include <algorithm>
+
+namespace rackcast::packet {
+
+/// One RDMA write.
+struct Message {
+  SequenceRange packets;
+  int last_payload = 0;
+  /// On the payload rate.
+  Rate cap;
+  /// Called from the packets' own events, when all of it has arrived in order.
+  Callback delivered;
+};
+
+/// The messages of a queue pair that are not yet acknowledged, in order.
+class Messages {
+public:
+  [[nodiscard]] std::int64_t end() const { return end_; }
+
+  void add(std::int64_t packets, Message message) {
+    message.packets = {end_, end_ + packets};
+    end_ += packets;
+    list_.push_back(message);
+  }
+  /// The one that holds a packet which is not yet acknowledged.
+  [[nodiscard]] const Message& holding(std::int64_t sequence) const {
+    return *std::ranges::upper_bound(list_, sequence, {},
+                                     [](const Message& each) { return each.packets.end; });
+  }
+  /// The next message whose packets all lie before `expected`, once each.
+  const Message* take_delivered(std::int64_t expected) {
+    return delivered_ < list_.size() && list_[delivered_].packets.end <= expected ? &list_[delivered_++]
+                                                                                  : nullptr;
+  }
+  /// Waits until half can go, so that a long list is not moved for each ACK.
+  void forget_before(std::int64_t acknowledged) {
+    while (!list_.empty() && list_[list_.size() / 2].packets.end <= acknowledged) {
+      const std::size_t count = list_.size() / 2 + 1;
+      list_.erase(list_.begin(), list_.begin() + static_cast<std::ptrdiff_t>(count));
+      delivered_ -= count;
+    }
+  }
+  /// Takes packets that are not yet sent out of the message that holds `sequence`.
+  void shorten(std::int64_t sequence, std::int64_t packets) {
+    for (Message& message : list_) {
+      message.packets.begin -= message.packets.begin > sequence ? packets : 0;
+      message.packets.end -= message.packets.end > sequence ? packets : 0;
+    }
+    end_ -= packets;
+  }
+
+private:
+  std::vector<Message> list_;
+  std::size_t delivered_ = 0;
+  std::int64_t end_ = 0;
+};
+
+struct Sender {
+  std::unique_ptr<CongestionControl> control;
+  LinkId port = none;
+  std::uint8_t lane = 0;
+  /// It has a packet in its port's queue, or a pacing timer running.
+  bool busy = false;
+  bool pacing = false;
+  bool timer_running = false;
+  int retries = 0;
+
+  std::int64_t next = 0;
+  /// One past the highest ever sent, and past the highest that asked for an ACK.
+  std::int64_t extent = 0;
+  std::int64_t requested = 0;
+  std::int64_t acknowledged = 0;
+  /// What selective NAKs have asked for, the oldest last.
+  std::vector<SequenceRange> to_repeat;
+  Time waiting_since;
+
+  /// Of the latest packet: when its pacing began or will begin, its size, and its time at the message's cap.
+  Time paced_from;
+  int last_size = 0;
+  Time last_capped;
+  bool last_began_message = false;
+  Time next_message_at;
+
+  [[nodiscard]] bool awaits_ack() const { return requested > acknowledged; }
+};
+
+struct Receiver {
+  Arrivals arrivals;
+  /// One past the highest packet that asked for an ACK and has not had one that covers it; else zero.
+  std::int64_t owed = 0;
+  /// Under go-back-N, the latest packet thrown away since the last in order.
+  std::int64_t last_discarded = none;
+
+  /// Under selective repeat, while there are gaps: what had arrived when the timer was set, and its length.
+  bool timer_running = false;
+  SequenceRange seen;
+  Time patience;
+
+  bool marked = false;
+  Time next_notification_at;
+};
+
+/// Both ends of a reliable connection, in one direction.
+struct QueuePair {
+  Sender sender;
+  Receiver receiver;
+  Messages messages;
+
+  [[nodiscard]] bool idle() const { return sender.acknowledged == messages.end(); }
+};
+
+} // namespace rackcast::packet

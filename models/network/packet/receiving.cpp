@@ -1,0 +1,110 @@
+// The part of Nics that receives data and answers it.
+#include "models/network/packet/nics.h"
+
+namespace rackcast::packet {
+
+void Nics::receive(PacketId id) {
+  const Packet packet = fabric.packets[id];
+  QueuePair& pair = queue_pairs_[packet.queue_pair];
+  Receiver& receiver = pair.receiver;
+  if (settings_.needs.notification_interval) {
+    notify_congestion(packet);
+  }
+  if (settings_.selective) {
+    receive_in_any_order(packet);
+  } else {
+    receive_in_order(packet);
+  }
+
+  const std::int64_t expected = receiver.arrivals.expected();
+  while (const Message* message = pair.messages.take_delivered(expected)) {
+    message->delivered();
+  }
+  const bool settles_debt = receiver.owed > 0 && receiver.owed <= expected;
+  if (settles_debt) {
+    receiver.owed = 0;
+  }
+  if (packet.probe != none && packet.sequence >= expected) {
+    receiver.owed = std::max(receiver.owed, packet.sequence + 1);
+  }
+  if (packet.probe != none || settles_debt) {
+    fabric.packets[id].probe = none;
+    reply(packet.queue_pair, Packet::Kind::ack, expected, packet.probe);
+  }
+}
+
+void Nics::receive_in_order(const Packet& packet) {
+  Receiver& receiver = queue_pairs_[packet.queue_pair].receiver;
+  const std::int64_t expected = receiver.arrivals.expected();
+  if (packet.sequence == expected) {
+    receiver.arrivals.add(expected);
+    receiver.last_discarded = none;
+  } else if (packet.sequence > expected) {
+    // One NAK for each of the sender's passes: a number no higher than the last shows that it has gone back.
+    if (receiver.last_discarded == none || packet.sequence <= receiver.last_discarded) {
+      reply(packet.queue_pair, Packet::Kind::nak, expected);
+    }
+    receiver.last_discarded = packet.sequence;
+  }
+}
+
+void Nics::receive_in_any_order(const Packet& packet) {
+  Receiver& receiver = queue_pairs_[packet.queue_pair].receiver;
+  if (!packet.spread && packet.sequence > receiver.arrivals.extent()) { // On one way, a gap is a loss.
+    ask_for(packet.queue_pair, {receiver.arrivals.extent(), packet.sequence});
+  }
+  receiver.arrivals.add(packet.sequence);
+  if (!receiver.timer_running) {
+    watch_gaps(packet.queue_pair, settings_.reorder_timeout);
+  }
+}
+
+void Nics::watch_gaps(QueuePairId id, Time patience) {
+  Receiver& receiver = queue_pairs_[id].receiver;
+  receiver.timer_running = receiver.arrivals.has_gaps();
+  if (receiver.timer_running) {
+    receiver.seen = {receiver.arrivals.expected(), receiver.arrivals.extent()};
+    receiver.patience = patience;
+    wheel_.push({wheel_.now() + patience, id, 0, Event::gap});
+  }
+}
+
+void Nics::on_gap_timer(QueuePairId id) {
+  const Receiver& receiver = queue_pairs_[id].receiver;
+  for (SequenceRange gap = receiver.arrivals.first_gap(receiver.seen); gap.begin < gap.end;
+       gap = receiver.arrivals.first_gap({gap.end, receiver.seen.end})) {
+    ask_for(id, gap);
+  }
+  // Asking again and again for what is only held up would add to the queue that holds it.
+  const bool stuck = receiver.arrivals.expected() == receiver.seen.begin;
+  const Time longer = std::min(receiver.patience + receiver.patience, settings_.spec.transport.ack_timeout);
+  watch_gaps(id, std::max(stuck ? longer : Time{}, settings_.reorder_timeout));
+}
+
+void Nics::ask_for(QueuePairId id, SequenceRange missing) {
+  const std::int32_t probe = fabric.packets.add_probe();
+  fabric.packets.probe(probe).missing_end = missing.end;
+  reply(id, Packet::Kind::nak, missing.begin, probe);
+}
+
+void Nics::notify_congestion(const Packet& packet) {
+  Receiver& receiver = queue_pairs_[packet.queue_pair].receiver;
+  receiver.marked |= packet.marked;
+  if (receiver.marked && wheel_.now() >= receiver.next_notification_at) {
+    receiver.marked = false;
+    receiver.next_notification_at = wheel_.now() + *settings_.needs.notification_interval;
+    reply(packet.queue_pair, Packet::Kind::notification, 0);
+  }
+}
+
+void Nics::reply(QueuePairId id, Packet::Kind kind, std::int64_t sequence, std::int32_t probe) {
+  const int size = kind == Packet::Kind::notification ? settings_.notification_size : settings_.ack_size;
+  fabric.inject(Packet{.sequence = sequence,
+                       .queue_pair = id,
+                       .ingress = none,
+                       .probe = probe,
+                       .size = static_cast<std::uint16_t>(size),
+                       .kind = kind});
+}
+
+} // namespace rackcast::packet

@@ -1,0 +1,78 @@
+#pragma once
+
+#include "models/network/packet/port.h"
+
+namespace rackcast::packet {
+
+/// The two ends of a queue pair.
+struct Ends {
+  /// Both none for one that joins a switch, such as a branch of a reduction tree.
+  NicId from = none;
+  NicId to = none;
+  std::uint64_t flow = 0;
+  /// The one link of a queue pair that joins a switch.
+  LinkId link = none;
+  int traffic_class = 0;
+
+  bool operator==(const Ends&) const = default;
+};
+
+/// Where each packet goes next. A queue pair keeps to one way, as the fluid back ends route it, unless its
+/// data is spread; ACKs always retrace that way.
+class Router {
+public:
+  Router(const Topology& topology, const Settings& settings) : topology_(topology), settings_(settings) {}
+
+  /// Queue pairs are numbered in the order that they are added.
+  void add(const Ends& ends);
+  /// Moves queue pairs off dead links and back on to mended ones. Packets under way keep their old routes.
+  void refresh();
+
+  [[nodiscard]] const Ends& ends(QueuePairId id) const { return ways_[id].ends; }
+  /// The queue pair's one way, in order.
+  [[nodiscard]] std::span<const LinkId> links(QueuePairId id) const {
+    return {&steps_[ways_[id].out], ways_[id].back - ways_[id].out - 1};
+  }
+
+  /// Puts a new packet on its route, and returns its first link.
+  LinkId launch(Packet& packet) const {
+    const Way& way = ways_[packet.queue_pair];
+    const bool data = packet.kind == Packet::Kind::data;
+    const std::uint32_t first = data ? way.out : way.back;
+    packet.spread = data && settings_.multipath && way.ends.link == none;
+    packet.step = packet.spread ? way.entropy + static_cast<std::uint32_t>(packet.sequence) : first + 1;
+    return steps_[first];
+  }
+
+  /// For a packet that has crossed `in`: the link to take, `arrived`, or `no_way`.
+  LinkId next(Packet& packet, const Port& in, std::span<const Port> ports) const {
+    if (!packet.spread) {
+      return steps_[packet.step++];
+    }
+    return in.to_nic ? arrived : choose(packet, in.peer, ports);
+  }
+  static constexpr LinkId arrived = -1;
+  static constexpr LinkId no_way = -2;
+
+private:
+  struct Way {
+    Ends ends;
+    /// Where its two directions begin in steps_.
+    std::uint32_t out = 0;
+    std::uint32_t back = 0;
+    std::uint32_t entropy = 0;
+  };
+
+  void find_route(const Ends& ends);
+  void keep_route(Way& way);
+  LinkId choose(Packet& packet, VertexId at, std::span<const Port> ports) const;
+
+  const Topology& topology_;
+  const Settings& settings_;
+  std::vector<Way> ways_;
+  /// Routes one after another, each closed by `arrived`.
+  std::vector<LinkId> steps_;
+  Route route_;
+};
+
+} // namespace rackcast::packet

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "models/network/packet/congestion_control.h"
+#include "models/topology/topology.h"
+
+namespace rackcast::packet {
+
+enum class FlowControl { lossy, pfc, credits };
+
+/// A fabric's packet settings with every default worked out. Sizes are on the wire.
+struct Settings {
+  Settings(const Topology& topology, const ControlScheme& scheme);
+
+  /// What a switch keeps for each class of `link`, for the packets that arrive after it sends a pause.
+  [[nodiscard]] std::int64_t headroom(const Link& link) const;
+  /// The bytes of each virtual lane at the far end of `link`.
+  [[nodiscard]] std::int64_t lane_buffer(const Link& link) const;
+
+  const PacketSpec& spec;
+  const ControlScheme& control;
+  ControlNeeds needs;
+  FlowControl flow_control;
+  bool multipath;
+  bool adaptive;
+  double loss_rate;
+  /// Of each port: the traffic classes, repeated for each dateline that a route may cross.
+  int lanes;
+
+  int mtu;
+  int header;
+  /// What the first packet of a message adds: the address to write to.
+  int first_header;
+  int ack_size;
+  int notification_size;
+  int pause_size;
+  int largest_packet;
+
+  bool selective;
+  Time reorder_timeout;
+  Time message_interval;
+  Time pause_response;
+};
+
+} // namespace rackcast::packet

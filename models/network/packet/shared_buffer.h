@@ -1,0 +1,82 @@
+#pragma once
+
+#include "models/network/packet/settings.h"
+
+namespace rackcast::packet {
+
+/// What an Ethernet switch holds of one class from one port.
+struct Ingress {
+  std::int64_t shared = 0;
+  std::int64_t in_headroom = 0;
+  std::int64_t headroom = 0;
+  bool pausing = false;
+};
+
+/// The part of an Ethernet switch's buffer that its ports share. A queue may take a multiple of what is still
+/// free, so thresholds fall as the switch fills.
+class SharedBuffer {
+public:
+  SharedBuffer() = default;
+  SharedBuffer(const Settings& settings, std::int64_t size)
+      : free_(size), alpha_(settings.spec.buffer.alpha),
+        xoff_(settings.spec.buffer.xoff.value_or(Bytes{-1}).count()),
+        xon_gap_(
+            settings.spec.buffer.xon_gap.value_or(Bytes{std::int64_t{2} * settings.largest_packet}).count()) {
+  }
+
+  /// Without PFC the limit is on the queue that a packet joins.
+  bool admit_lossy(Ingress& ingress, std::int64_t queued, int size) {
+    return queued + size <= dynamic_threshold() && take(ingress, size);
+  }
+
+  enum class Admission { shared, headroom, refused };
+  /// With PFC it is on what came from one port, whose sender must be paused unless this returns `shared`.
+  Admission admit_lossless(Ingress& ingress, int size) {
+    if (ingress.shared + size <= pause_threshold() && take(ingress, size)) {
+      return Admission::shared;
+    }
+    if (ingress.in_headroom + size > ingress.headroom) {
+      return Admission::refused;
+    }
+    ingress.in_headroom += size;
+    return Admission::headroom;
+  }
+
+  /// Frees headroom first, so that it is whole again before the sender resumes.
+  void release(Ingress& ingress, int size) {
+    const std::int64_t from_headroom = std::min<std::int64_t>(ingress.in_headroom, size);
+    ingress.in_headroom -= from_headroom;
+    ingress.shared -= size - from_headroom;
+    free_ += size - from_headroom;
+  }
+
+  [[nodiscard]] bool may_resume(const Ingress& ingress) const {
+    return ingress.in_headroom == 0 &&
+           (ingress.shared == 0 || ingress.shared + xon_gap_ <= pause_threshold());
+  }
+
+private:
+  [[nodiscard]] std::int64_t dynamic_threshold() const { return static_cast<std::int64_t>(alpha_ * free_); }
+  [[nodiscard]] std::int64_t pause_threshold() const { return xoff_ >= 0 ? xoff_ : dynamic_threshold(); }
+
+  bool take(Ingress& ingress, int size) {
+    if (size > free_) {
+      return false;
+    }
+    free_ -= size;
+    ingress.shared += size;
+    return true;
+  }
+
+  std::int64_t free_ = 0;
+  double alpha_ = 0;
+  /// Negative where the threshold is dynamic.
+  std::int64_t xoff_ = -1;
+  std::int64_t xon_gap_ = 0;
+};
+
+/// The buffer of each vertex that is a switch. Throws BadSetting if the headroom leaves nothing to share.
+std::vector<SharedBuffer> shared_buffers(const Graph& graph, const std::vector<bool>& is_nic,
+                                         const Settings& settings);
+
+} // namespace rackcast::packet

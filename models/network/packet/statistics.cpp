@@ -1,0 +1,89 @@
+#include "models/network/packet/statistics.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace rackcast::packet {
+namespace {
+
+void add_port(PortCounts& sum, const PortCounts& other, double factor) {
+  sum.bytes += factor * other.bytes;
+  sum.blocked_s += factor * other.blocked_s;
+  sum.pause_frames += factor * other.pause_frames;
+  sum.marks += factor * other.marks;
+  sum.drops += factor * other.drops;
+}
+
+void report_signals(const Record& record, const PortCounts& counts) {
+  record.set("drops", std::llround(counts.drops));
+  record.set("pause_frames", std::llround(counts.pause_frames));
+  record.set("ecn_marks", std::llround(counts.marks));
+}
+
+} // namespace
+
+void Counts::add(const Counts& other, double factor) {
+  ports.resize(other.ports.size());
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    add_port(ports[i], other.ports[i], factor);
+  }
+  packet_hops += factor * other.packet_hops;
+  retransmits += factor * other.retransmits;
+  timeouts += factor * other.timeouts;
+  watchdog_trips += factor * other.watchdog_trips;
+}
+
+// A few packets wait wherever flows meet; 32 of them is a standing queue.
+Statistics::Statistics(int ports, const Settings& settings)
+    : congested_depth_(std::int64_t{32} * settings.largest_packet), histories_(ports) {
+  counts.ports.resize(ports);
+  inferred.ports.resize(ports);
+}
+
+void Statistics::report(const Record& network, const Counts& simulated, const Graph& graph, Time end) const {
+  Counts all = simulated;
+  all.add(inferred, 1);
+  PortCounts total;
+  for (const PortCounts& port : all.ports) {
+    add_port(total, port, 1);
+  }
+  network.set("packet_hops", std::llround(all.packet_hops));
+  network.set("skipped_packet_hops", std::llround(inferred.packet_hops));
+  report_signals(network, total);
+  network.set("retransmits", std::llround(all.retransmits));
+  network.set("timeouts", std::llround(all.timeouts));
+  network.set("watchdog_trips", std::llround(all.watchdog_trips));
+  if (first_congested_ != none) {
+    const Record began = network.child("congestion_began");
+    began.set("port", graph.link_name(first_congested_));
+    began.set("at_s", first_congested_at_.seconds());
+  }
+  network.set("queue_interval_s", DepthHistory::interval_for(end).seconds());
+
+  std::int64_t deepest = 0;
+  const Record ports = network.list("ports");
+  for (LinkId link = 0; link < std::ssize(all.ports); ++link) {
+    const PortCounts& port = all.ports[link];
+    if (port.bytes == 0 && port.drops == 0 && port.pause_frames == 0) {
+      continue;
+    }
+    const std::vector<std::int64_t> peaks = histories_[link].peaks(end);
+    const std::int64_t peak = std::ranges::max(peaks);
+    deepest = std::max(deepest, peak);
+    const Record entry = ports.append();
+    entry.set("name", graph.link_name(link));
+    entry.set("bytes", std::llround(port.bytes));
+    entry.set("paused_s", port.blocked_s);
+    report_signals(entry, port);
+    entry.set("max_queue_bytes", peak);
+    if (peak > congested_depth_ / 8) {
+      const Record history = entry.list("queue_bytes");
+      for (const std::int64_t depth : peaks) {
+        history.append(depth);
+      }
+    }
+  }
+  network.set("max_queue_bytes", deepest);
+}
+
+} // namespace rackcast::packet

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "models/network/packet/depth_history.h"
+#include "models/network/packet/port.h"
+#include "sim/record.h"
+
+namespace rackcast::packet {
+
+/// What a port has done. They are real numbers because the shortcuts add multiples of them.
+struct PortCounts {
+  double bytes = 0;
+  /// Paused by PFC or out of credits, summed over its lanes.
+  double blocked_s = 0;
+  /// Those that told it to stop.
+  double pause_frames = 0;
+  double marks = 0;
+  double drops = 0;
+};
+
+struct Counts {
+  std::vector<PortCounts> ports;
+  double packet_hops = 0;
+  double retransmits = 0;
+  double timeouts = 0;
+  double watchdog_trips = 0;
+
+  void add(const Counts& other, double factor);
+};
+
+/// The counters and queue depths of a run.
+class Statistics {
+public:
+  Statistics(int ports, const Settings& settings);
+
+  /// The queue of a switch's port has changed. `now` is on the packets' clock.
+  void record_depth(LinkId port, Time now, std::int64_t depth) {
+    histories_[port].record(now + skipped, depth);
+    if (depth > congested_depth_ && first_congested_ == none) [[unlikely]] {
+      first_congested_ = port;
+      first_congested_at_ = now + skipped;
+    }
+  }
+
+  /// `simulated` is `counts` with what is still open, such as a pause, added.
+  void report(const Record& network, const Counts& simulated, const Graph& graph, Time end) const;
+
+  /// Of the packets that were simulated, but for the bytes, which the ports hold.
+  Counts counts;
+  /// Of the packets that shortcuts have stood in for.
+  Counts inferred;
+  /// How far the packets' clock is behind the run's.
+  Time skipped;
+
+private:
+  std::int64_t congested_depth_;
+  std::vector<DepthHistory> histories_;
+  LinkId first_congested_ = none;
+  Time first_congested_at_;
+};
+
+} // namespace rackcast::packet

@@ -1,0 +1,25 @@
+#include "models/scenario/congestion_choice.h"
+
+#include "models/catalog/catalog.h"
+
+namespace rackcast {
+
+std::unique_ptr<ControlScheme> read_control_scheme(const ControlChoice& choice) {
+  std::vector<std::string> names;
+  for (const NamedControl& control : congestion_controls()) {
+    names.emplace_back(control.name);
+  }
+  std::unique_ptr<ControlScheme> scheme = congestion_controls()[read_choice(choice.name, names)].make();
+  Keys keys;
+  scheme->declare(keys);
+  for (const Node& mapping : choice.parameters) {
+    const Node parameters = without_catalog_keys(mapping);
+    if (keys.all().empty() && !parameters.entries().empty()) {
+      mapping.fail("that congestion control has no parameters; name another with 'base', such as dcqcn");
+    }
+    keys.read(parameters);
+  }
+  return scheme;
+}
+
+} // namespace rackcast

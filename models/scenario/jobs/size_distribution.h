@@ -1,0 +1,29 @@
+#pragma once
+
+#include "sim/input/keys.h"
+#include "sim/random.h"
+
+namespace rackcast {
+
+/// The sizes of flows: one size, an even range, or points of a cumulative distribution joined by lines.
+class SizeDistribution {
+public:
+  Key& declare(Keys& keys);
+
+  Bytes draw(Random& random) const;
+  [[nodiscard]] double mean() const;
+
+private:
+  struct Point {
+    Bytes size;
+    double cumulative = 0;
+  };
+
+  void read(const Node& node);
+  void read_points(const Node& list);
+
+  /// The first has the share 0, and the last 1.
+  std::vector<Point> points_;
+};
+
+} // namespace rackcast

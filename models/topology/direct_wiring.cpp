@@ -1,0 +1,72 @@
+#include "models/topology/direct_wiring.h"
+
+#include <algorithm>
+
+namespace rackcast {
+
+DirectWiring::DirectWiring(Graph& graph, const ClusterSpec& cluster, VertexId first_nic, double efficiency,
+                           int switches, int nics_per_switch)
+    : graph_(graph), fabric_(cluster.fabric), efficiency_(efficiency), nics_per_switch_(nics_per_switch),
+      first_switch_(graph.add_vertices("switch", switches)), bundles_(switches) {
+  for (NicId nic = 0; nic < cluster.nodes * *cluster.node.nics; ++nic) {
+    const Link link{first_nic + nic, first_switch_ + switch_of(nic), fabric_.link_rate.front(),
+                    *fabric_.link_latency, LinkKind::fabric};
+    downlinks_.push_back(reverse(graph.add_cable(link, efficiency)));
+  }
+}
+
+void DirectWiring::add_cable(int from, int to, bool dateline) {
+  const LinkId link = graph_.add_cable({first_switch_ + from, first_switch_ + to, fabric_.link_rate.back(),
+                                        *fabric_.link_latency, LinkKind::fabric},
+                                       efficiency_);
+  bundles_[from][to].links.push_back(link);
+  bundles_[to][from].links.push_back(reverse(link));
+  if (dateline) {
+    datelines_.push_back(link / 2);
+  }
+}
+
+void DirectWiring::finish() {
+  for (auto& neighbours : bundles_) {
+    for (auto& [neighbour, bundle] : neighbours) {
+      bundle.pool = bundle.links.front();
+      if (fabric_.multipath() && bundle.links.size() > 1) {
+        bundle.pool = graph_.add_pool(graph_.link_name(bundle.pool) + ", all cables", bundle.links,
+                                      fabric_.routing == Routing::spray);
+      }
+    }
+  }
+}
+
+std::vector<Tier> DirectWiring::tiers() const {
+  int ports = 0;
+  for (const auto& [neighbour, bundle] : bundles_.front()) {
+    ports += static_cast<int>(bundle.links.size());
+  }
+  return {{"switch", static_cast<int>(bundles_.size()), nics_per_switch_, ports,
+           static_cast<int>(downlinks_.size()), fabric_.link_rate.front()}};
+}
+
+std::span<const LinkId> DirectWiring::next_hops(VertexId at, NicId to) const {
+  const int here = at - first_switch_;
+  if (here == switch_of(to)) {
+    return {&downlinks_[to], 1};
+  }
+  return bundles_[here].at(next_switch(here, to)).links;
+}
+
+void DirectWiring::spread(NicId from, NicId to, std::vector<LinkId>& links) const {
+  links.push_back(uplink(from));
+  for (int at = switch_of(from); at != switch_of(to);) {
+    const int next = next_switch(at, to);
+    links.push_back(bundles_[at].at(next).pool);
+    at = next;
+  }
+  links.push_back(downlinks_[to]);
+}
+
+bool DirectWiring::is_dateline(LinkId link) const {
+  return std::ranges::binary_search(datelines_, link / 2);
+}
+
+} // namespace rackcast

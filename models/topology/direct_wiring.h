@@ -1,0 +1,59 @@
+#pragma once
+
+#include "models/catalog/cluster_spec.h"
+#include "models/topology/wiring.h"
+
+#include <map>
+
+namespace rackcast {
+
+/// A fabric in which every switch has NICs. Between two NICs there is one sequence of switches, and routing
+/// chooses only among the parallel cables along it.
+class DirectWiring : public Wiring {
+public:
+  [[nodiscard]] std::vector<Tier> tiers() const override;
+  [[nodiscard]] LinkId uplink(NicId nic) const override { return reverse(downlinks_[nic]); }
+  [[nodiscard]] std::span<const LinkId> next_hops(VertexId at, NicId to) const override;
+  [[nodiscard]] int static_choice(VertexId /*at*/, NicId to) const override { return to; }
+  void spread(NicId from, NicId to, std::vector<LinkId>& links) const override;
+  [[nodiscard]] bool is_dateline(LinkId link) const override;
+
+protected:
+  /// Fills the switches with NICs in order. `efficiency` is payload over wire rate.
+  DirectWiring(Graph& graph, const ClusterSpec& cluster, VertexId first_nic, double efficiency, int switches,
+               int nics_per_switch);
+
+  void add_cable(int from, int to, bool dateline);
+  /// Follows the last cable.
+  void finish();
+  [[nodiscard]] int switch_of(NicId nic) const { return nic / nics_per_switch_; }
+
+private:
+  /// The parallel links from one switch to another, and what stands for them when traffic is spread.
+  struct Bundle {
+    std::vector<LinkId> links;
+    LinkId pool = 0;
+  };
+
+  /// The switch after `at`, which is not that of `to`.
+  [[nodiscard]] virtual int next_switch(int at, NicId to) const = 0;
+
+  Graph& graph_;
+  const FabricSpec& fabric_;
+  double efficiency_;
+  int nics_per_switch_;
+  VertexId first_switch_;
+  std::vector<LinkId> downlinks_;
+  /// By switch and neighbour.
+  std::vector<std::map<int, Bundle>> bundles_;
+  /// Cables, in order.
+  std::vector<LinkId> datelines_;
+};
+
+/// Both throw BadSetting, with a key of the cluster.
+std::unique_ptr<Wiring> make_torus(Graph& graph, const ClusterSpec& cluster, VertexId first_nic,
+                                   double efficiency);
+std::unique_ptr<Wiring> make_dragonfly(Graph& graph, const ClusterSpec& cluster, VertexId first_nic,
+                                       double efficiency);
+
+} // namespace rackcast
