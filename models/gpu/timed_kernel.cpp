@@ -10,14 +10,14 @@ GpuOffer offer_beside(const GpuSpec& gpu, Load load) {
   return {std::max(static_cast<double>(gpu.sms - load.sms), gpu.sms / 2.0), std::max(1 - hbm, 0.5)};
 }
 
-TimedKernel::TimedKernel(const GpuSpec& gpu, Kernel kernel, double launch_seconds)
-    : gpu_(&gpu), kernel_(std::move(kernel)), launch_seconds_(launch_seconds) {
+TimedKernel::TimedKernel(const GpuSpec& gpu, Kernel kernel, double launch_seconds, double time_scale)
+    : gpu_(&gpu), kernel_(std::move(kernel)), launch_seconds_(launch_seconds), time_scale_(time_scale) {
   times_.emplace_back(Load{}, Time::from_seconds(cost(offer_beside(gpu, {})).seconds));
 }
 
 KernelCost TimedKernel::cost(GpuOffer offer) const {
   KernelCost total = kernel_cost(*gpu_, kernel_, offer);
-  total.seconds += launch_seconds_;
+  total.seconds = total.seconds * time_scale_ + launch_seconds_;
   return total;
 }
 

@@ -11,8 +11,9 @@ GpuOffer offer_beside(const GpuSpec& gpu, Load load);
 /// A kernel on one kind of GPU, which remembers its time under each load that it has met.
 class TimedKernel {
 public:
-  /// `gpu` must outlive it. `launch_seconds` is added to every run. Throws BadSetting as kernel_cost() does.
-  TimedKernel(const GpuSpec& gpu, Kernel kernel, double launch_seconds);
+  /// `gpu` must outlive it. Every run takes `time_scale` times its cost, plus `launch_seconds`. Throws
+  /// BadSetting as kernel_cost() does.
+  TimedKernel(const GpuSpec& gpu, Kernel kernel, double launch_seconds, double time_scale = 1);
 
   [[nodiscard]] const Kernel& kernel() const { return kernel_; }
   [[nodiscard]] KernelCost cost(GpuOffer offer) const;
@@ -23,6 +24,7 @@ private:
   const GpuSpec* gpu_;
   Kernel kernel_;
   double launch_seconds_;
+  double time_scale_;
   mutable std::vector<std::pair<Load, Time>> times_;
 };
 

@@ -1,0 +1,110 @@
+#include "models/workload/course.h"
+
+#include "models/workload/executor.h"
+
+#include <algorithm>
+#include <map>
+
+namespace rackcast {
+namespace {
+
+/// A script of the stretch alone.
+Script excerpt(const Script& script, const Stretch& stretch) {
+  Script alone{.delays = script.delays, .calls = script.calls, .slot_names = script.slot_names};
+  Block ops = stretch.ops;
+  std::map<std::int32_t, std::int32_t> copied;
+  for (Op& op : ops) {
+    if (op.kind == Op::Kind::kernel) {
+      const auto [copy, fresh] = copied.emplace(op.index, alone.kernels.size());
+      if (fresh) {
+        alone.kernels.push_back(script.kernels[op.index]);
+      }
+      op.index = copy->second;
+    }
+  }
+  alone.programs.push_back(Program::of({alone.add(std::move(ops))}));
+  return alone;
+}
+
+/// A cast of the cell alone, whose ranks and GPUs count from zero.
+Cast excerpt(const Cast& cast, const Cell& cell) {
+  std::vector<Rank> ranks;
+  std::map<RankId, RankId> renumbered;
+  for (const RankId rank : cell.ranks) {
+    renumbered[rank] = static_cast<RankId>(ranks.size());
+    ranks.push_back({renumbered[rank]});
+  }
+  Cast alone{std::move(ranks), cast.slots()};
+  for (const GroupId id : cell.groups) {
+    RankGroup group = cast.groups()[id];
+    for (RankGroup::Member& member : group.members) {
+      member.rank = renumbered[member.rank];
+    }
+    alone.add_group(std::move(group));
+  }
+  return alone;
+}
+
+Time part_way(Time from, Time to, double fraction) {
+  return from + (to - from) * fraction;
+}
+
+} // namespace
+
+Course::Course(const Script& script, const Cast& cast, const Stretch& stretch, const Cell& cell, Load load,
+               const Environment& environment) {
+  const Script lone_script = excerpt(script, stretch);
+  const Cast lone_cast = excerpt(cast, cell);
+  Engine engine;
+  engine.observe([&environment] { environment.engine.poll(); });
+  const std::unique_ptr<Network> network = environment.network.idle_copy(engine);
+  CollectiveRunner runner{engine, *network};
+  Devices devices{engine, environment.devices.spec(), static_cast<int>(cell.ranks.size())};
+  for (const Rank& rank : lone_cast.ranks()) {
+    devices[rank.gpu].slow_down({}, environment.devices[cast.ranks()[cell.ranks[0]].gpu].slowdown());
+    devices[rank.gpu].add_load(load);
+  }
+
+  Executor executor{lone_script, lone_cast, engine, devices, runner};
+  std::vector<Time> rank_ends(cell.ranks.size());
+  executor.observe([&](RankId rank) {
+    rank_ends[rank] = engine.now();
+    if (rank == 0) {
+      ends_.push_back(engine.now());
+      accounts_.push_back(executor.accounts(rank));
+    }
+  });
+  executor.start(Callback::to<&Engine::stop>(&engine));
+  engine.run();
+  environment.engine.count_events(engine.events());
+  const auto [first, last] = std::ranges::minmax(rank_ends);
+  in_step_ = last - first <= duration() * 1e-6;
+}
+
+Course::Point Course::point_at(Time time) const {
+  if (time >= duration()) {
+    return end();
+  }
+  const std::size_t op = std::ranges::upper_bound(ends_, time) - ends_.begin() - 1;
+  return {op, (time - ends_[op]).seconds() / (ends_[op + 1] - ends_[op]).seconds()};
+}
+
+Time Course::time_at(Point point) const {
+  return point.fraction == 0 ? ends_[point.op]
+                             : part_way(ends_[point.op], ends_[point.op + 1], point.fraction);
+}
+
+Time Course::spent_by(Point point, std::size_t account) const {
+  const Time before = accounts_[point.op][account];
+  return point.fraction == 0 ? before : part_way(before, accounts_[point.op + 1][account], point.fraction);
+}
+
+void Course::add_between(Point from, Point to, ByAccount<Time>& accounts) const {
+  for (std::size_t account = 0; account < accounts.size(); ++account) {
+    if (accounts_.back()[account] > Time{}) {
+      accounts[account] += spent_by(to, account) - spent_by(from, account);
+    }
+  }
+}
+
+} // namespace rackcast

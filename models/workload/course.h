@@ -1,0 +1,40 @@
+#pragma once
+
+#include "models/workload/cells.h"
+#include "models/workload/stretch.h"
+
+namespace rackcast {
+
+/// How a stretch goes in one kind of cell, beside a steady load from communication outside it.
+class Course {
+public:
+  /// A point in a stretch that means the same in every course of it: so far through one main-stream
+  /// operation.
+  struct Point {
+    std::size_t op = 0;
+    double fraction = 0;
+  };
+
+  /// Simulates the stretch in full, alone.
+  Course(const Script& script, const Cast& cast, const Stretch& stretch, const Cell& cell, Load load,
+         const Environment& environment);
+
+  /// Whether all the cell's ranks end together. If not, one clock cannot stand for them.
+  [[nodiscard]] bool in_step() const { return in_step_; }
+  [[nodiscard]] Time duration() const { return ends_.back(); }
+  [[nodiscard]] Point point_at(Time time) const;
+  [[nodiscard]] Time time_at(Point point) const;
+  /// Adds the time between two points to `accounts`.
+  void add_between(Point from, Point to, ByAccount<Time>& accounts) const;
+  [[nodiscard]] Point end() const { return {ends_.size() - 1, 0}; }
+
+private:
+  [[nodiscard]] Time spent_by(Point point, std::size_t account) const;
+
+  /// Zero, then the end of each operation; and the accounts at those times.
+  std::vector<Time> ends_{Time{}};
+  std::vector<ByAccount<Time>> accounts_{ByAccount<Time>{}};
+  bool in_step_ = true;
+};
+
+} // namespace rackcast

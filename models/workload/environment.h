@@ -1,0 +1,20 @@
+#pragma once
+
+#include "models/collective/runner.h"
+#include "models/gpu/device.h"
+
+namespace rackcast {
+
+/// What a workload runs on, and how much of it the workload has to itself.
+struct Environment {
+  Engine& engine;
+  const Topology& topology;
+  Network& network;
+  Devices& devices;
+  CollectiveRunner& runner;
+  /// For each node, how many jobs have a GPU in it.
+  std::span<const int> jobs_on_node;
+  bool only_job = true;
+};
+
+} // namespace rackcast

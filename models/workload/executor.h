@@ -1,0 +1,122 @@
+#pragma once
+
+#include "models/collective/runner.h"
+#include "models/gpu/device.h"
+#include "models/workload/cast.h"
+
+namespace rackcast {
+
+/// Something that may run a part of a block in the executor's place.
+class Shortcut {
+public:
+  virtual ~Shortcut() = default;
+  /// For each operation of a block, what to pass to take_over() on reaching it; negative for nothing.
+  [[nodiscard]] virtual const std::vector<int>& entries(int block) const = 0;
+  /// If it returns true, the rank stands still until a later event calls Executor::resume().
+  virtual bool take_over(RankId rank, int entry) = 0;
+  /// A collective has begun or ended on the rank's GPU.
+  virtual void on_load_changed(RankId rank) = 0;
+};
+
+/// Runs a script. Every rank keeps its own clock; overlap, bubbles and exposed communication are what
+/// happens.
+class Executor {
+public:
+  /// All must outlive it, and the cast's groups have their plans.
+  Executor(const Script& script, const Cast& cast, Engine& engine, Devices& devices,
+           CollectiveRunner& runner);
+
+  void use(Shortcut& shortcut) { shortcut_ = &shortcut; }
+  /// `observer` is called as each operation on a main stream ends.
+  void observe(std::function<void(RankId)> observer) { observer_ = std::move(observer); }
+  void start(Callback done);
+
+  /// A rank's time so far. Once the run is over it adds up to the run's length.
+  [[nodiscard]] const ByAccount<Time>& accounts(RankId rank) const { return ranks_[rank].accounts; }
+  /// How often each of the group's calls has run.
+  [[nodiscard]] std::span<const std::int64_t> runs(GroupId group) const;
+  [[nodiscard]] double progress() const;
+  /// The collectives that the rank has arrived at, and that have not ended.
+  [[nodiscard]] std::vector<const Op*> collectives_under_way(RankId rank) const;
+
+  /// For shortcuts: a bit for each side stream with unfinished work.
+  [[nodiscard]] std::uint32_t busy_streams(RankId rank) const { return ranks_[rank].busy; }
+  void charge(RankId rank, Account account, Time time) { ranks_[rank].accounts.of(account) += time; }
+  void charge(RankId rank, const ByAccount<Time>& times);
+  void count_runs(GroupId group, int call, std::int64_t count);
+  /// Goes on after `skipped` operations, which the shortcut has charged for. With none, runs the next in
+  /// full.
+  void resume(RankId rank, std::size_t skipped);
+
+private:
+  struct Issued {
+    const Op* op = nullptr;
+    /// For a wait: the count of finished operations that ends it.
+    std::int64_t until = 0;
+  };
+  struct Stream {
+    Issued current;
+    std::int64_t issued = 0;
+    std::int64_t finished = 0;
+    std::vector<Issued> queue;
+    std::size_t next = 0;
+  };
+  struct RankState {
+    const Program* program = nullptr;
+    Device* device = nullptr;
+    std::span<const Op> ops;
+    const int* entries = nullptr;
+    std::size_t position = 0;
+    std::int64_t step = 0;
+    /// When the main stream began its operation, or ran out of them.
+    Time since;
+    std::uint32_t busy = 0;
+    /// A bit for each stream that is at a wait.
+    std::uint32_t waiting = 0;
+    bool issued_all = false;
+    bool finished = false;
+    ByAccount<Time> accounts{};
+  };
+  struct GroupState {
+    std::size_t arrived = 0;
+    int call = 0;
+    Load load;
+    Time started;
+    std::size_t first_run = 0;
+  };
+
+  Stream& stream_of(RankId rank, StreamId stream) { return streams_[rank * stream_count_ + stream]; }
+  void advance(RankId rank, bool offer_first = true);
+  bool next_block(RankState& state);
+  /// Returns whether the stream is now occupied.
+  bool begin(RankId rank, Issued issued);
+  void end(RankId rank, StreamId id, Time started);
+  void release_waits(RankId rank, Time started);
+  void finish_if_done(RankId rank);
+  void on_op_end(std::int64_t stream_index);
+
+  void arrive(RankId rank, const Op& op);
+  void add_load(const RankGroup& group, Load load);
+  void on_collective_end(std::int64_t id);
+
+  const Script& script_;
+  const Cast& cast_;
+  Engine& engine_;
+  CollectiveRunner& runner_;
+  Shortcut* shortcut_ = nullptr;
+  std::function<void(RankId)> observer_;
+  Callback done_;
+
+  std::int64_t stream_count_;
+  std::vector<RankState> ranks_;
+  std::vector<Stream> streams_;
+  std::vector<GroupState> groups_;
+  /// By rank and slot: the stream whose collective is there.
+  std::vector<StreamId> arrivals_;
+  std::vector<std::int64_t> runs_;
+  std::size_t unfinished_;
+  std::int64_t steps_taken_ = 0;
+  std::int64_t total_steps_ = 0;
+};
+
+} // namespace rackcast

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "models/workload/program.h"
+
+namespace rackcast {
+
+/// A run of operations that leaves nothing unfinished, waits for nothing before it, and communicates only in
+/// local slots. Left alone, it always takes the same time.
+struct Stretch {
+  Block ops;
+  /// A bit for each slot, and for each side stream, that it uses.
+  std::uint32_t slots = 0;
+  std::uint32_t streams = 0;
+  /// For time spent waiting for the rest of its ranks.
+  Account idle_account = Account::other;
+};
+
+struct Stretches {
+  /// Equal ones are listed once.
+  std::vector<Stretch> all;
+  /// By block and operation: the stretch that begins there, or -1.
+  std::vector<std::vector<int>> beginning_at;
+};
+
+/// Cuts every block into the longest stretches that it can. `local_slots` has a bit for each.
+Stretches find_stretches(const Script& script, std::uint32_t local_slots);
+
+} // namespace rackcast

@@ -1,0 +1,169 @@
+#include "models/workload/stretch_reuse.h"
+
+#include "sim/hash.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace rackcast {
+
+StretchReuse::StretchReuse(const Script& script, const Cast& cast, Executor& executor,
+                           const Environment& environment)
+    : script_(script), cast_(cast), executor_(executor), environment_(environment),
+      stretches_(find_stretches(script, find_local_slots(cast, environment.topology))) {
+  for (const Block& block : script.blocks) {
+    for (const Op& op : block) {
+      kernel_streams_ |= op.kind == Op::Kind::kernel ? 1U << op.stream : 0;
+    }
+  }
+  for (const Stretch& stretch : stretches_.all) {
+    cell_of_.push_back(&cells_by_rank(stretch.slots));
+  }
+  for (const Rank& rank : cast.ranks()) {
+    ranks_.push_back({&environment.devices[rank.gpu]});
+  }
+}
+
+const std::vector<int>& StretchReuse::cells_by_rank(std::uint32_t slots) {
+  std::vector<int>& by_rank = cells_by_slots_[slots];
+  if (by_rank.empty()) {
+    by_rank.resize(cast_.ranks().size(), -1);
+    for (Cell& cell : find_cells(script_, cast_, slots, environment_)) {
+      if (cell.reusable) {
+        for (const RankId rank : cell.ranks) {
+          by_rank[rank] = static_cast<int>(cells_.size());
+        }
+        cells_.push_back({std::move(cell)});
+      }
+    }
+  }
+  return by_rank;
+}
+
+bool StretchReuse::take_over(RankId rank, int entry) {
+  const int index = (*cell_of_[entry])[rank];
+  if (index < 0) {
+    return false;
+  }
+  CellState& state = cells_[index];
+  ranks_[rank].arrival = environment_.engine.now();
+  if (++state.arrived == state.cell.ranks.size()) {
+    state.arrived = 0;
+    state.stretch = entry;
+    environment_.engine.after({}, Callback::to<&StretchReuse::on_all_arrived>(this, index));
+  }
+  return true;
+}
+
+void StretchReuse::on_all_arrived(std::int64_t index) {
+  CellState& state = cells_[index];
+  const Stretch& stretch = stretches_.all[state.stretch];
+  const Time now = environment_.engine.now();
+  std::uint32_t busy = 0;
+  for (const RankId rank : state.cell.ranks) {
+    executor_.charge(rank, stretch.idle_account, now - ranks_[rank].arrival);
+    busy |= executor_.busy_streams(rank);
+  }
+  state.load = heaviest_load(state.cell);
+  const bool disturbed = (busy & (stretch.streams | kernel_streams_ | state.cell.rival_streams)) != 0;
+  if (disturbed || !course_for(state).in_step()) {
+    for (const RankId rank : state.cell.ranks) {
+      executor_.resume(rank, 0);
+    }
+    return;
+  }
+  for (const RankId rank : state.cell.ranks) {
+    ranks_[rank].cell = static_cast<int>(index);
+  }
+  auto reuses = std::ranges::find(state.reuses, state.stretch, &std::pair<int, std::int64_t>::first);
+  ++(reuses == state.reuses.end() ? state.reuses.emplace_back(state.stretch, 0) : *reuses).second;
+  state.began = now;
+  state.accounts = {};
+  join_course(static_cast<int>(index), {});
+}
+
+/// The ranks meet at every collective, so the most loaded sets the pace.
+Load StretchReuse::heaviest_load(const Cell& cell) const {
+  Load heaviest;
+  for (const RankId rank : cell.ranks) {
+    const Load load = ranks_[rank].device->load();
+    heaviest = {std::max(heaviest.sms, load.sms), std::max(heaviest.hbm_bytes_per_s, load.hbm_bytes_per_s)};
+  }
+  return heaviest;
+}
+
+const Course& StretchReuse::course_for(const CellState& state) {
+  const std::uint64_t key =
+      hash_of(state.stretch, state.cell.signature, state.load.sms, state.load.hbm_bytes_per_s);
+  return courses_
+      .try_emplace(key, script_, cast_, stretches_.all[state.stretch], state.cell, state.load, environment_)
+      .first->second;
+}
+
+void StretchReuse::join_course(int index, Course::Point point) {
+  CellState& state = cells_[index];
+  state.course = &course_for(state);
+  state.joined = point;
+  state.origin = environment_.engine.now() - state.course->time_at(point);
+  environment_.engine.at(state.origin + state.course->duration(),
+                         Callback::to<&StretchReuse::on_course_end>(this, index));
+}
+
+void StretchReuse::on_load_changed(RankId rank) {
+  const int index = ranks_[rank].cell;
+  if (index < 0) {
+    return;
+  }
+  CellState& state = cells_[index];
+  if (const Load load = heaviest_load(state.cell); load != state.load) {
+    const Course::Point point = state.course->point_at(environment_.engine.now() - state.origin);
+    state.course->add_between(state.joined, point, state.accounts);
+    state.load = load;
+    join_course(index, point);
+  }
+}
+
+void StretchReuse::on_course_end(std::int64_t index) {
+  CellState& state = cells_[index];
+  const Time now = environment_.engine.now();
+  if (state.course == nullptr || now != state.origin + state.course->duration()) {
+    return; // The cell has since changed course.
+  }
+  state.course->add_between(state.joined, state.course->end(), state.accounts);
+  state.course = nullptr;
+  // Rounding at each change of course is put down to the largest account, so that the accounts still add up.
+  const Time rounding = now - std::accumulate(state.accounts.begin(), state.accounts.end(), state.began);
+  *std::ranges::max_element(state.accounts) += rounding;
+  for (const RankId rank : state.cell.ranks) {
+    ranks_[rank].cell = -1;
+    executor_.charge(rank, state.accounts);
+  }
+  const std::size_t length = stretches_.all[state.stretch].ops.size();
+  for (const RankId rank : state.cell.ranks) {
+    executor_.resume(rank, length);
+  }
+}
+
+void StretchReuse::count_runs() {
+  std::vector<std::map<std::pair<Slot, int>, std::int64_t>> calls_in(stretches_.all.size());
+  for (std::size_t stretch = 0; stretch < calls_in.size(); ++stretch) {
+    for (const Op& op : stretches_.all[stretch].ops) {
+      if (op.kind == Op::Kind::collective) {
+        ++calls_in[stretch][{op.target, op.index}];
+      }
+    }
+  }
+  for (const CellState& state : cells_) {
+    for (const auto& [stretch, reuses] : state.reuses) {
+      for (const auto& [call, count] : calls_in[stretch]) {
+        for (const GroupId group : state.cell.groups) {
+          if (cast_.groups()[group].members[0].slot == call.first) {
+            executor_.count_runs(group, call.second, count * reuses);
+          }
+        }
+      }
+    }
+  }
+}
+
+} // namespace rackcast

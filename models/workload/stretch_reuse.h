@@ -1,0 +1,74 @@
+#pragma once
+
+#include "models/workload/course.h"
+#include "models/workload/executor.h"
+
+#include <map>
+#include <unordered_map>
+
+namespace rackcast {
+
+/// Simulates each stretch once for each kind of cell and each load beside it, and reuses its course. A cell's
+/// ranks enter a stretch together. When outside collectives start or end on their GPUs, the cell goes on from
+/// the same point of another course. While a rival for its links may run, the executor runs the stretch in
+/// full.
+class StretchReuse final : public Shortcut {
+public:
+  /// All must outlive it.
+  StretchReuse(const Script& script, const Cast& cast, Executor& executor, const Environment& environment);
+
+  [[nodiscard]] const std::vector<int>& entries(int block) const override {
+    return stretches_.beginning_at[block];
+  }
+  bool take_over(RankId rank, int entry) override;
+  void on_load_changed(RankId rank) override;
+
+  /// Tells the executor of the collectives that it was spared. Call it once, after the run.
+  void count_runs();
+
+private:
+  struct CellState {
+    Cell cell;
+    std::size_t arrived = 0;
+    int stretch = 0;
+    /// While a stretch is under way: its course, where that was joined, and when the course's time was zero.
+    const Course* course = nullptr;
+    Course::Point joined;
+    Time origin;
+    Time began;
+    Load load;
+    ByAccount<Time> accounts{};
+    /// Each stretch, and how often it has been reused.
+    std::vector<std::pair<int, std::int64_t>> reuses;
+  };
+
+  const std::vector<int>& cells_by_rank(std::uint32_t slots);
+  [[nodiscard]] Load heaviest_load(const Cell& cell) const;
+  const Course& course_for(const CellState& state);
+  void on_all_arrived(std::int64_t index);
+  void join_course(int index, Course::Point point);
+  void on_course_end(std::int64_t index);
+
+  const Script& script_;
+  const Cast& cast_;
+  Executor& executor_;
+  const Environment& environment_;
+  Stretches stretches_;
+  /// A bit for each side stream that runs kernels.
+  std::uint32_t kernel_streams_ = 0;
+
+  std::vector<CellState> cells_;
+  std::map<std::uint32_t, std::vector<int>> cells_by_slots_;
+  /// By stretch, then by rank.
+  std::vector<const std::vector<int>*> cell_of_;
+  struct RankState {
+    const Device* device;
+    Time arrival;
+    /// The cell in which it is following a course, or -1.
+    int cell = -1;
+  };
+  std::vector<RankState> ranks_;
+  std::unordered_map<std::uint64_t, Course> courses_;
+};
+
+} // namespace rackcast

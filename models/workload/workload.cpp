@@ -1,0 +1,56 @@
+#include "models/workload/workload.h"
+
+#include "models/workload/deadlock.h"
+
+namespace rackcast {
+
+Workload::Workload(Script script, Cast cast, const Environment& environment, bool exact)
+    : script_(std::move(script)), cast_(std::move(cast)), environment_(environment),
+      folded_(exact ? std::nullopt : fold_alike(cast_, environment_)),
+      executor_(script_, running_cast(), environment.engine, environment.devices, environment.runner) {
+  if (!exact) {
+    executor_.use(reuse_.emplace(script_, running_cast(), executor_, environment_));
+  }
+}
+
+std::string Workload::waiting_for() const {
+  std::vector<RankId> numbers(running_cast().ranks().size());
+  for (auto rank = static_cast<RankId>(cast_.ranks().size()); rank-- > 0;) {
+    numbers[folded_ ? folded_->rank_of[rank] : rank] = rank;
+  }
+  return describe_deadlock(script_, running_cast(), executor_, numbers);
+}
+
+const ByAccount<Time>& Workload::accounts(RankId rank) const {
+  return executor_.accounts(folded_ ? folded_->rank_of[rank] : rank);
+}
+
+ByAccount<double> Workload::mean_seconds() const {
+  ByAccount<double> mean{};
+  for (RankId rank = 0; rank < std::ssize(cast_.ranks()); ++rank) {
+    for (std::size_t account = 0; account < mean.size(); ++account) {
+      mean[account] += accounts(rank)[account].seconds() / static_cast<double>(cast_.ranks().size());
+    }
+  }
+  return mean;
+}
+
+void Workload::enter_traffic(TrafficLedger& ledger) {
+  if (reuse_) {
+    reuse_->count_runs();
+  }
+  for (GroupId id = 0; id < std::ssize(cast_.groups()); ++id) {
+    const RankGroup& group = cast_.groups()[id];
+    const GroupId ran = folded_ ? folded_->group_of[id] : id;
+    for (std::size_t i = 0; i < group.plans.size(); ++i) {
+      const auto runs =
+          static_cast<double>(executor_.runs(ran)[running_cast().groups()[ran].position_of(group.calls[i])]);
+      ledger.delivered_bytes += runs * group.plans[i].delivered_bytes;
+      for (const Lane& lane : group.plans[i].lanes) {
+        ledger.add(*lane.path, runs * lane.bytes);
+      }
+    }
+  }
+}
+
+} // namespace rackcast
