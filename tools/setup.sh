@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# Installs the Debian packages that are missing, then builds.
+#   tools/setup.sh [--tests] [--lint]
+# --tests also builds the tests. --lint only installs the linters.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+packages=(g++ cmake ninja-build ccache pkg-config libboost-graph-dev libcli11-dev libcsv-dev libeigen3-dev libfmt-dev
+  libsimgrid-dev libyaml-cpp-dev nlohmann-json3-dev)
+tests=OFF
+build=true
+for option in "$@"; do
+  case $option in
+    --tests) packages+=(doctest-dev librapidcheck-dev) tests=ON ;;
+    --lint) packages+=(doctest-dev librapidcheck-dev clang-format-19 clang-tidy-19 shellcheck python3-venv) build=false ;;
+    *) echo "tools/setup.sh: unknown option $option; use --tests or --lint" >&2; exit 2 ;;
+  esac
+done
+
+install_missing() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian, so nothing is installed. The build needs the equivalents of: ${packages[*]}" >&2
+    return
+  fi
+  local missing=() package as_root=()
+  for package in "${packages[@]}"; do
+    if ! dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'install ok installed'; then
+      missing+=("$package")
+    fi
+  done
+  if ((${#missing[@]} == 0)); then
+    return
+  fi
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "Ask an administrator to run: apt-get install ${missing[*]}" >&2
+      exit 2
+    fi
+    as_root=(sudo)
+  fi
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+install_missing
+if $build; then
+  # Warnings are errors in CI only, so that a newer compiler never stops a user's build.
+  cmake -S . -B build -G Ninja --log-level=WARNING -DRACKCAST_TESTS="$tests" -DRACKCAST_WERROR="${CI:-OFF}" >&2
+  cmake --build build --parallel "$(nproc)" >&2
+fi
