@@ -1,8 +1,10 @@
 #include "models/catalog/sections.h"
 
 #include "models/catalog/attention_spec.h"
+#include "models/catalog/framework_spec.h"
 #include "models/catalog/gpu_spec.h"
 #include "models/catalog/interconnect_spec.h"
+#include "models/catalog/model_shape.h"
 #include "models/catalog/node_spec.h"
 #include "sim/format.h"
 #include "sim/input/strings.h"
@@ -28,6 +30,8 @@ constexpr std::array sections{
     section_of<GpuSpec>("A GPU. A node's `gpu` takes these keys too."),
     section_of<NodeSpec>("A server. A cluster's `node` takes these keys too."),
     section_of<FabricSpec>("A network between nodes. A cluster's `fabric` takes these keys too."),
+    section_of<ModelShape>("A model. A job's `model` takes these keys too."),
+    section_of<FrameworkSpec>("A training stack. A job's `framework` takes these keys too."),
     section_of<AttentionSpec>("An implementation of attention."),
     section_of<InterconnectSpec>("What NCCL achieves over one kind of link."),
     section_of<ProtocolSpec>("One of NCCL's protocols."),

@@ -12,7 +12,8 @@ namespace rackcast::cli {
 namespace {
 
 std::string summarise_job(const Record& job) {
-  const std::map<std::string, std::string (*)(const Record&)> by_kind{{"collective", summarise_collective},
+  const std::map<std::string, std::string (*)(const Record&)> by_kind{{"train", summarise_train},
+                                                                      {"collective", summarise_collective},
                                                                       {"flows", summarise_flows},
                                                                       {"traffic", summarise_flows},
                                                                       {"kernel", summarise_kernel}};

@@ -1,0 +1,104 @@
+# The numbers here are starting points. `rackcast fit` moves each on the entries that state it, and writes the
+# result to fitted/frameworks.yaml.
+frameworks:
+  any:
+    abstract: true
+    matmul_efficiency: 1
+    pointwise_traffic: 1.2
+    fp8_cast_traffic: 1
+    host_time: 15us
+    step_overhead: 10ms
+    gpu_spread: 0.01
+    range_low: 0.85
+    range_high: 1.15
+
+  # Megatron-Core on Transformer Engine, and the stacks built on it.
+  transformer-engine:
+    abstract: true
+    base: any
+    matmul_efficiency: 1
+    pointwise_traffic: 1.2
+    fp8_cast_traffic: 1
+  megatron-core:
+    base: transformer-engine
+    validated: true
+    bucket: 160MB
+  nemo:
+    base: transformer-engine
+    validated: true
+    overlap: {tensor: true}
+    fp32_gradients: false
+    fp32_reduction: false
+    fp8_parameters: true
+    matmul_efficiency: 1
+    fp8_cast_traffic: 1
+  megatron-bridge:
+    base: transformer-engine
+    validated: true
+    overlap: {tensor: true}
+    fp32_gradients: false
+    fp32_reduction: false
+    fp8_parameters: true
+    matmul_efficiency: 1
+    fp8_cast_traffic: 1
+
+  # Megatron-LM of 2021 and 2022, which reduces gradients after the backward pass.
+  megatron-lm:
+    base: any
+    validated: true
+    zero_stage: 0
+    overlap: {gradients: false, parameters: false, pipeline: false}
+    fp32_gradients: false
+    fp32_reduction: false
+    matmul_efficiency: 1
+    pointwise_traffic: 1.2
+  megatron-deepspeed:
+    base: megatron-lm
+    validated: false
+    zero_stage: 1
+    fused_accumulation: false
+
+  # Eager PyTorch.
+  pytorch:
+    abstract: true
+    base: any
+    fp32_gradients: false
+    fp32_reduction: false
+    fused_pointwise: false
+    fused_accumulation: false
+    split_pipeline_messages: false
+    matmul_efficiency: 1
+    pointwise_traffic: 1.2
+    fp8_cast_traffic: 1
+  pytorch-ddp:
+    base: pytorch
+    aliases: [ddp]
+    zero_stage: 0
+    bucket: 25MiB
+    fp32_gradients: true
+    fp32_reduction: true
+  pytorch-fsdp: {base: pytorch, aliases: [fsdp], zero_stage: 3}
+  composer-fsdp:
+    base: pytorch-fsdp
+    validated: true
+    gpu_spread: 0.01
+  torchtitan: {base: pytorch-fsdp, fp32_reduction: true}
+  nanotron:
+    base: pytorch
+    overlap: {parameters: false, pipeline: false}
+    bucket: 25MiB
+    fp32_gradients: true
+    fp32_reduction: true
+    fused_pointwise: true
+
+  # Compiled ahead of time, so the host costs next to nothing.
+  maxtext: {base: any, zero_stage: 3, overlap: {tensor: true}, fp32_gradients: false, fp32_reduction: false, host_time: 3us}
+  llm.c:
+    base: any
+    validated: true
+    overlap: {parameters: false}
+    fp32_gradients: false
+    fp32_reduction: false
+    matmul_efficiency: 1
+    pointwise_traffic: 1.2
+    host_time: 3us

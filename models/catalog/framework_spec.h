@@ -1,0 +1,47 @@
+#pragma once
+
+#include "models/catalog/catalog.h"
+#include "sim/literals.h"
+
+namespace rackcast {
+
+/// Which traffic runs beside compute.
+struct Overlap {
+  bool gradients = true;
+  bool parameters = true;
+  bool pipeline = true;
+  bool tensor = false;
+};
+
+/// A training stack: facts about how it works, then the few numbers that are fitted to its measured steps.
+struct FrameworkSpec {
+  static constexpr std::string_view section = "frameworks";
+  std::string name;
+
+  int zero_stage = 1;
+  Overlap overlap;
+  Bytes bucket = 100_MB;
+  bool fp32_gradients = true;
+  bool fp32_reduction = true;
+  bool fp8_parameters = false;
+  bool fused_pointwise = true;
+  bool fused_accumulation = true;
+  bool split_pipeline_messages = true;
+
+  double matmul_efficiency = 1;
+  double pointwise_traffic = 1;
+  double fp8_cast_traffic = 1;
+  Time host_time = 10_us;
+  Time step_overhead = 10_ms;
+  double gpu_spread = 0;
+
+  /// Measured over predicted step time, at the 5th and 95th percentiles.
+  double range_low = 0.85;
+  double range_high = 1.15;
+  /// Whether any graded measurement used this stack.
+  bool validated = false;
+
+  void declare(Keys& keys, const Catalog& catalog);
+};
+
+} // namespace rackcast

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "models/workload/cast.h"
+#include "models/workload/training/layout.h"
+
+namespace rackcast {
+
+struct TrainingStep {
+  Script script;
+  /// Its groups have no plans yet.
+  Cast cast;
+};
+
+/// One steady step of training on `gpus`, in rank order. `gpu` must outlive it.
+TrainingStep generate_training_step(const TrainConfig& config, const TrainLayout& layout,
+                                    std::span<const GpuId> gpus, const GpuSpec& gpu, bool overheads,
+                                    std::uint64_t seed);
+
+} // namespace rackcast

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "models/topology/topology.h"
+#include "models/workload/training/config.h"
+#include "sim/warnings.h"
+
+namespace rackcast {
+
+struct GpuChoice {
+  /// In rank order.
+  std::vector<GpuId> gpus;
+  /// On offer, but of no use to this layout.
+  int stranded = 0;
+};
+
+/// Takes GPUs for whole replicas, keeping tensor- and expert-parallel groups inside NVLink domains where
+/// enough GPUs allow it. Throws BadSetting if there are too few.
+GpuChoice choose_training_gpus(const TrainConfig& config, std::span<const GpuId> offered,
+                               const Topology& topology, Warnings& warnings);
+
+} // namespace rackcast

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "models/workload/training/config.h"
+#include "sim/warnings.h"
+
+namespace rackcast {
+
+/// A job's parallelism and batch on a number of GPUs, with every default filled in and every rule checked.
+struct TrainLayout {
+  int tp = 1;
+  int pp = 1;
+  int cp = 1;
+  int dp = 1;
+  int ep = 1;
+  int expert_tp = 1;
+  int virtual_stages = 1;
+  int zero_stage = 0;
+  bool sequence_parallel = false;
+
+  /// How the copies of a parameter are divided: `shards` ranks share one, and `replicas` such groups exist.
+  struct Sharding {
+    int shards = 1;
+    int replicas = 1;
+  };
+  Sharding dense;
+  Sharding expert;
+
+  /// One for a model of images.
+  int seq_len = 1;
+  int micro_batch = 1;
+  /// For each replica in a step.
+  int micro_batches = 1;
+  /// The first layer of each chunk, then the number of layers. Chunk c runs on stage c % pp.
+  std::vector<int> chunk_bounds;
+
+  [[nodiscard]] int gpus() const { return stage_size() * pp; }
+  [[nodiscard]] int stage_size() const { return tp * cp * dp; }
+  [[nodiscard]] int chunks() const { return pp * virtual_stages; }
+  [[nodiscard]] std::int64_t global_batch() const { return std::int64_t{micro_batch} * micro_batches * dp; }
+  /// Of one micro-batch, in a rank's GEMMs and between them.
+  [[nodiscard]] std::int64_t tokens() const { return std::int64_t{micro_batch} * (seq_len / cp); }
+  [[nodiscard]] std::int64_t resident_tokens() const { return tokens() / (sequence_parallel ? tp : 1); }
+};
+
+/// `gpus` is a multiple of tp x pp x cp. Throws BadSetting with a remedy.
+TrainLayout resolve_layout(const TrainConfig& config, int gpus, Warnings& warnings);
+
+} // namespace rackcast

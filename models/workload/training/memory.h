@@ -1,0 +1,26 @@
+#pragma once
+
+#include "models/catalog/gpu_spec.h"
+#include "models/workload/training/layout.h"
+
+namespace rackcast {
+
+/// Bytes on one GPU at its peak.
+struct MemoryUse {
+  double weights = 0;
+  double gradients = 0;
+  double optimizer = 0;
+  double activations = 0;
+  /// Gathered weights, recomputed activations, logits and the like.
+  double temporary = 0;
+
+  [[nodiscard]] double total() const { return weights + gradients + optimizer + activations + temporary; }
+};
+
+/// Of the fullest GPU.
+MemoryUse peak_memory(const TrainConfig& config, const TrainLayout& layout, const GpuSpec& gpu);
+
+/// The device's bytes, less its reserve.
+double usable_memory(const GpuSpec& gpu);
+
+} // namespace rackcast

@@ -1,0 +1,37 @@
+#include "models/workload/training/model_units.h"
+
+namespace rackcast {
+
+std::vector<const Unit*> ModelUnits::in_chunk(const TrainLayout& layout, int chunk) const {
+  std::vector<const Unit*> units;
+  if (chunk == 0) {
+    units.push_back(&input);
+  }
+  for (int layer = layout.chunk_bounds[chunk]; layer < layout.chunk_bounds[chunk + 1]; ++layer) {
+    units.push_back(&kinds[kind_of_layer[layer]]);
+  }
+  if (chunk == layout.chunks() - 1) {
+    units.push_back(&output);
+  }
+  return units;
+}
+
+ModelUnits write_model(const OpMaker& ops, const ExpertShares& shares, double share) {
+  return ops.config().model.family == ModelFamily::resnet ? write_resnet(ops)
+                                                          : write_transformer(ops, shares, share);
+}
+
+ModelTotals model_totals(const TrainConfig& config, int seq_len, const GpuSpec& gpu) {
+  Script unused;
+  TrainLayout one_gpu{.seq_len = seq_len};
+  const ModelUnits model = write_model({unused, config, one_gpu, gpu, false});
+  one_gpu.chunk_bounds = {0, static_cast<int>(model.kind_of_layer.size())};
+  ModelTotals totals;
+  for (const Unit* unit : model.in_chunk(one_gpu, 0)) {
+    totals.parameters += unit->parameters.total();
+    totals.flops += 3 * unit->flops;
+  }
+  return totals;
+}
+
+} // namespace rackcast

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "models/workload/program.h"
+#include "models/workload/training/pipeline.h"
+
+namespace rackcast {
+
+/// What one stage computes, whatever the schedule.
+struct StageWork {
+  struct Chunk {
+    Block forward;
+    Block backward;
+    /// For the first micro-batch, which may wait for parameters, and the last, which may reduce gradients.
+    Block first_forward;
+    Block last_backward;
+  };
+
+  Block prologue;
+  std::vector<Chunk> chunks;
+  Block epilogue;
+  /// Between stages, from each rank.
+  Bytes message;
+  Block after_receive;
+  /// Whether a receive is posted before it is needed.
+  bool receive_ahead = false;
+};
+
+/// Puts a stage's passes in the schedule's order, with the sends and receives between them.
+Program write_stage_program(Script& script, const TrainLayout& layout, PipelineKind kind, int stage,
+                            StageWork work);
+
+} // namespace rackcast

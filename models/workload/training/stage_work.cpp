@@ -1,0 +1,215 @@
+#include "models/workload/training/stage_work.h"
+
+#include "models/workload/training/data_parallel.h"
+#include "models/workload/training/roles.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace rackcast {
+namespace {
+
+class StageWriter {
+public:
+  StageWriter(const OpMaker& ops, const ModelUnits& model, int stage)
+      : ops_(ops), config_(ops.config()), layout_(ops.layout()), data_(ops),
+        holds_tied_weights_(layout_.pp > 1 && (stage == 0 || stage == layout_.pp - 1)),
+        tied_parameters_(model.tied_parameters) {
+    for (int chunk = stage; chunk < layout_.chunks(); chunk += layout_.pp) {
+      units_.push_back(model.in_chunk(layout_, chunk));
+      for (const Unit* unit : units_.back()) {
+        parameters_ += unit->parameters;
+        quantised_parameters_ += unit->quantised_parameters;
+      }
+    }
+  }
+
+  StageWork write() {
+    StageWork work{.receive_ahead = config_.framework.overlap.pipeline};
+    const std::vector<std::vector<Op>> gathered = write_prologue(work);
+    for (std::size_t chunk = 0; chunk < units_.size(); ++chunk) {
+      const Buckets buckets = data_.buckets(units_[chunk]);
+      work.chunks.push_back({paced(forward(buckets, {})), paced(backward(buckets, false)),
+                             paced(forward(buckets, gathered[chunk])), paced(backward(buckets, true))});
+    }
+    work.epilogue = epilogue();
+    describe_message(work);
+    return work;
+  }
+
+private:
+  using Buckets = std::vector<DataParallel::Bucket>;
+  static constexpr Op await_data = wait_for(role::data_stream, Account::data);
+
+  [[nodiscard]] bool gathers_once() const { return layout_.zero_stage == 1 || layout_.zero_stage == 2; }
+  [[nodiscard]] bool reduces_each_pass() const { return layout_.zero_stage >= 2; }
+
+  /// In a steady step, the weights that the last one updated are gathered beside the first forward pass.
+  /// Returns, by chunk and bucket, the wait for them.
+  std::vector<std::vector<Op>> write_prologue(StageWork& work) const {
+    BlockWriter block;
+    if (ops_.overheads()) {
+      block.add(ops_.script().delay(config_.framework.step_overhead));
+    }
+    if (quantised_parameters_ > 0) {
+      block.add(ops_.cast(quantised_parameters_));
+    }
+    std::vector<std::vector<BlockWriter::Mark>> marks(units_.size());
+    for (std::size_t chunk = 0;
+         chunk < units_.size() && gathers_once() && config_.framework.overlap.parameters; ++chunk) {
+      for (const DataParallel::Bucket& bucket : data_.buckets(units_[chunk])) {
+        block.add(data_.gather(bucket.parameters));
+        marks[chunk].push_back(block.mark(role::data_stream));
+      }
+    }
+    std::vector<std::vector<Op>> waits(units_.size());
+    for (std::size_t chunk = 0; chunk < units_.size() && block.mark(role::data_stream).issued > 0; ++chunk) {
+      for (const BlockWriter::Mark mark : marks[chunk]) {
+        waits[chunk].push_back(block.wait(mark, Account::data));
+      }
+    }
+    work.prologue = block.block();
+    return waits;
+  }
+
+  /// Under ZeRO-3, waits for the weights of the i-th bucket to run, and fetches those of the next.
+  void fetch_weights(BlockWriter& block, const Buckets& buckets, std::size_t i,
+                     BlockWriter::Mark& fetched) const {
+    const bool ahead = config_.framework.overlap.parameters;
+    const Block own = data_.gather(buckets[i].parameters);
+    if (i == 0 || !ahead) {
+      block.add(own);
+      fetched = block.mark(role::data_stream);
+    }
+    if (!own.empty()) {
+      block.add(block.wait(fetched, Account::data));
+    }
+    if (ahead && i + 1 < buckets.size()) {
+      block.add(data_.gather(buckets[i + 1].parameters));
+      fetched = block.mark(role::data_stream);
+    }
+  }
+
+  [[nodiscard]] Block forward(const Buckets& buckets, const std::vector<Op>& gathered) const {
+    BlockWriter block;
+    BlockWriter::Mark fetched{};
+    for (std::size_t i = 0; i < buckets.size(); ++i) {
+      if (layout_.zero_stage == 3) {
+        fetch_weights(block, buckets, i, fetched);
+      } else if (!gathered.empty()) {
+        block.add(gathered[i]);
+      }
+      for (const Unit* unit : buckets[i].units) {
+        block.add(unit->forward);
+      }
+    }
+    return block.block();
+  }
+
+  [[nodiscard]] Block backward(Buckets buckets, bool last) const {
+    const bool overlapped = config_.framework.overlap.gradients;
+    std::ranges::reverse(buckets);
+    BlockWriter block;
+    BlockWriter::Mark fetched{};
+    for (std::size_t i = 0; i < buckets.size(); ++i) {
+      if (layout_.zero_stage == 3) {
+        fetch_weights(block, buckets, i, fetched);
+      }
+      std::for_each(buckets[i].units.rbegin(), buckets[i].units.rend(),
+                    [&](const Unit* unit) { block.add(unit->backward); });
+      const Block reduce =
+          reduces_each_pass() || (last && overlapped) ? data_.reduce(buckets[i].parameters, last) : Block{};
+      block.add(reduce);
+      if (!reduce.empty() && !overlapped) {
+        block.add(await_data);
+      }
+    }
+    if (reduces_each_pass() && block.mark(role::data_stream).issued > 0) {
+      block.add(await_data);
+    }
+    return block.block();
+  }
+
+  /// A pass cannot end before the host has launched all of it.
+  [[nodiscard]] Block paced(Block block) const {
+    Time host;
+    Time gpu;
+    for (const Op& op : block) {
+      host += op.kind == Op::Kind::wait ? Time{} : config_.framework.host_time;
+      gpu = op.kind == Op::Kind::kernel
+                ? std::min(Time::horizon(), gpu + ops_.script().kernels[op.index].alone())
+                : gpu;
+    }
+    if (!ops_.overheads() || host <= gpu) {
+      return block;
+    }
+    return joined({{on_stream(role::host_stream, ops_.script().delay(host))},
+                   block,
+                   {wait_for(role::host_stream, Account::other)}});
+  }
+
+  [[nodiscard]] Block epilogue() const {
+    BlockWriter block;
+    if (!reduces_each_pass() && !config_.framework.overlap.gradients) {
+      block.add(data_.reduce(parameters_, true));
+    }
+    block.add(await_data);
+    const auto in_pipeline = [](Op op) {
+      op.idle_account = Account::bubble;
+      return op;
+    };
+    if (holds_tied_weights_ && tied_parameters_ > 0) {
+      const double bytes = owned_parameters({tied_parameters_}, layout_) * config_.gradient_bytes();
+      block.add(
+          in_pipeline(ops_.collective(role::embedding, CollectiveOp::all_reduce, bytes, Account::pipeline)));
+    }
+    // Clipping needs the norm of all gradients, so every rank waits here for the last.
+    const double owned = owned_parameters(parameters_, layout_);
+    block.add(ops_.pointwise(owned * config_.gradient_bytes()));
+    if (layout_.gpus() > 1) {
+      const Op norm = ops_.collective(role::world, CollectiveOp::all_reduce, 4, Account::data);
+      block.add(layout_.pp > 1 ? in_pipeline(norm) : norm);
+    }
+    // Adam reads and writes three FP32 values, takes a scaled gradient and leaves a working weight. Gradients
+    // are then cleared.
+    const double adam = (config_.framework.fused_pointwise ? 24 : 64) + 3 * config_.gradient_bytes() +
+                        config_.activation_bytes();
+    block.add(ops_.pointwise(owned * adam +
+                             (reduces_each_pass() ? owned : parameters_.total()) * config_.gradient_bytes()));
+    if (gathers_once() && !config_.framework.overlap.parameters) {
+      block.add(data_.gather(parameters_));
+      block.add(await_data);
+    }
+    return block.block();
+  }
+
+  void describe_message(StageWork& work) const {
+    const double whole = 1.0 * layout_.tokens() * config_.model.hidden * config_.activation_bytes();
+    const bool regathered =
+        !layout_.sequence_parallel && layout_.tp > 1 && config_.framework.split_pipeline_messages;
+    work.message = Bytes{std::llround(layout_.sequence_parallel || regathered ? whole / layout_.tp : whole)};
+    if (regathered) {
+      work.after_receive = {
+          ops_.collective(role::tensor, CollectiveOp::all_gather, whole, Account::pipeline)};
+    }
+  }
+
+  const OpMaker& ops_;
+  const TrainConfig& config_;
+  const TrainLayout& layout_;
+  DataParallel data_;
+  bool holds_tied_weights_;
+  double tied_parameters_;
+  /// By the stage's chunks.
+  std::vector<std::vector<const Unit*>> units_;
+  Parameters parameters_;
+  double quantised_parameters_ = 0;
+};
+
+} // namespace
+
+StageWork write_stage_work(const OpMaker& ops, const ModelUnits& model, int stage) {
+  return StageWriter{ops, model, stage}.write();
+}
+
+} // namespace rackcast

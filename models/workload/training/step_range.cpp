@@ -1,0 +1,74 @@
+#include "models/workload/training/step_range.h"
+
+#include "sim/format.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace rackcast {
+namespace {
+
+/// A way to leave what was validated, and the log error that it may add. Where ungraded measurements of the
+/// kind exist, the figures are of the size of our error on them (docs/validation.md); the rest are
+/// judgements.
+struct Departure {
+  bool applies;
+  std::string what;
+  double faster;
+  double slower;
+};
+
+std::vector<Departure> departures(const TrainConfig& config, const TrainLayout& layout,
+                                  const Topology& topology, const ByAccount<double>& seconds) {
+  constexpr int most_validated_gpus = 3072;
+  constexpr int longest_validated_sequence = 131072;
+  constexpr double most_validated_exposure = 0.35;
+  const GpuSpec& gpu = topology.gpu();
+  const bool validated_gpu =
+      std::ranges::any_of(std::array{"a100-sxm4", "h100-sxm5", "b200", "gb200"},
+                          [&](std::string_view name) { return gpu.name.starts_with(name); });
+  const bool validated_precision = config.precision == Precision::bf16 ||
+                                   config.precision == Precision::fp16 || config.precision == Precision::fp8;
+  const double exposed = seconds.of(Account::tensor) + seconds.of(Account::context) +
+                         seconds.of(Account::expert) + seconds.of(Account::pipeline) +
+                         seconds.of(Account::data);
+  return {
+      {config.model.experts > 0, "a mixture of experts", 0.2, 0.45},
+      {config.model.family != ModelFamily::decoder, "a model that is not a decoder", 0.25, 0.35},
+      {!config.framework.validated, fmt::format("the {} stack", config.framework.name), 0.15, 0.25},
+      {!validated_gpu, fmt::format("training on {}", gpu.name), 0.12, 0.12},
+      {!validated_precision, fmt::format("training in {}", name_of(config.precision)), 0.15, 0.2},
+      {layout.gpus() > most_validated_gpus,
+       fmt::format("more than {} GPUs", format_count(most_validated_gpus)), 0, 0.15},
+      {layout.seq_len > longest_validated_sequence,
+       fmt::format("sequences over {} tokens", format_count(longest_validated_sequence)), 0.1, 0.1},
+      {exposed > most_validated_exposure * std::accumulate(seconds.begin(), seconds.end(), 0.0),
+       "a step that is over a third exposed communication", 0.1, 0.25},
+  };
+}
+
+} // namespace
+
+StepRange step_range(const TrainConfig& config, const TrainLayout& layout, const Topology& topology,
+                     const ByAccount<double>& seconds, Warnings& warnings) {
+  double faster = std::max(0.0, -std::log(config.framework.range_low));
+  double slower = std::max(0.0, std::log(config.framework.range_high));
+  std::vector<std::string> reasons;
+  for (const Departure& departure : departures(config, layout, topology, seconds)) {
+    if (departure.applies) {
+      faster = std::hypot(faster, departure.faster);
+      slower = std::hypot(slower, departure.slower);
+      reasons.push_back(departure.what);
+    }
+  }
+  if (!reasons.empty()) {
+    warnings.add(fmt::format("the range of the step time is widened, because no graded measurement covers {}",
+                             join_words(reasons)));
+  }
+  return {std::exp(-faster), std::exp(slower)};
+}
+
+} // namespace rackcast

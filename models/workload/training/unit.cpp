@@ -1,0 +1,85 @@
+#include "models/workload/training/unit.h"
+
+#include <cmath>
+
+namespace rackcast {
+
+OpMaker::OpMaker(Script& script, const TrainConfig& config, const TrainLayout& layout, const GpuSpec& gpu,
+                 bool overheads)
+    : script_(script), config_(config), layout_(layout), gpu_(gpu), overheads_(overheads),
+      // The largest of n normal draws is about sqrt(2 ln n) standard deviations above their mean.
+      straggling_(overheads ? 1 + config.framework.gpu_spread * std::sqrt(2 * std::log(layout.gpus())) : 1) {}
+
+Op OpMaker::kernel(Kernel kernel, double time_scale) const {
+  return script_.kernel(
+      {gpu_, std::move(kernel), overheads_ ? queued_launch_seconds(gpu_) : 0, straggling_ * time_scale});
+}
+
+Op OpMaker::gemm(Gemm gemm) const {
+  gemm.sustained = true;
+  return kernel(gemm, 1 / config_.framework.matmul_efficiency);
+}
+
+Op OpMaker::attention(Attention attention) const {
+  attention.sustained = true;
+  return kernel(std::move(attention), 1 / config_.framework.matmul_efficiency);
+}
+
+Op OpMaker::pointwise(double bytes) const {
+  return kernel(MemoryBound{.bytes = bytes * config_.framework.pointwise_traffic}, 1);
+}
+
+Op OpMaker::cast(double elements) const {
+  const double bytes = elements * (config_.activation_bytes() + 2 * element_bytes(config_.precision));
+  return kernel(MemoryBound{.bytes = bytes * config_.framework.fp8_cast_traffic}, 1);
+}
+
+Op OpMaker::collective(Slot slot, CollectiveOp op, double bytes, Account account) const {
+  constexpr double most_bytes = 0x1p53;
+  return script_.collective(slot, {op, Bytes{std::llround(std::min(bytes, most_bytes))}}, account);
+}
+
+void UnitWriter::step(const Block& forward, Block backward) {
+  unit_.forward.insert(unit_.forward.end(), forward.begin(), forward.end());
+  backward_steps_.push_back(std::move(backward));
+}
+
+void UnitWriter::pointwise(double elements, Traffic traffic) {
+  const double tensor = elements * ops_.config().activation_bytes();
+  const auto pass = [&](double tensors) {
+    return tensors > 0 ? Block{ops_.pointwise(tensors * tensor)} : Block{};
+  };
+  step(pass(traffic.forward), pass(traffic.backward));
+  unit_.saved_bytes += traffic.saved * tensor;
+}
+
+void UnitWriter::pointwise(double elements, Traffic fused, Traffic unfused) {
+  pointwise(elements, ops_.config().framework.fused_pointwise ? fused : unfused);
+}
+
+Unit UnitWriter::finish(bool recompute, double input_bytes) {
+  if (recompute) {
+    unit_.backward = unit_.forward;
+    unit_.scratch_bytes += std::max(0.0, unit_.saved_bytes - input_bytes);
+    unit_.saved_bytes = input_bytes;
+  }
+  for (auto step = backward_steps_.rbegin(); step != backward_steps_.rend(); ++step) {
+    unit_.backward.insert(unit_.backward.end(), step->begin(), step->end());
+  }
+  if (const TrainConfig& config = ops_.config();
+      !config.framework.fused_accumulation && unit_.parameters.total() > 0) {
+    unit_.backward.push_back(
+        ops_.pointwise(unit_.parameters.total() * (config.activation_bytes() + 2 * config.gradient_bytes())));
+  }
+  return std::move(unit_);
+}
+
+Block joined(std::initializer_list<Block> blocks) {
+  Block all;
+  for (const Block& block : blocks) {
+    all.insert(all.end(), block.begin(), block.end());
+  }
+  return all;
+}
+
+} // namespace rackcast

@@ -1,0 +1,87 @@
+#include "sim/format.h"
+#include "tools/cli/summary/summary.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace rackcast::cli {
+namespace {
+
+std::int64_t whole_at(const Record& record, std::string_view path) {
+  return std::llround(record.number(path));
+}
+
+std::string describe_training(const Record& job) {
+  const double parameters = job.number("parameters");
+  std::string layout = counted(whole_at(job, "gpus"), "GPU") + ":";
+  for (const std::string_view key : {"tp", "cp", "pp"}) {
+    const std::int64_t size = whole_at(job.at("parallel"), key);
+    layout += size > 1 ? fmt::format(" {} {} x", key, size) : "";
+  }
+  layout += fmt::format(" dp {}", whole_at(job, "parallel.dp"));
+  layout += whole_at(job, "parallel.ep") > 1 ? fmt::format(", ep {}", whole_at(job, "parallel.ep")) : "";
+  const std::int64_t chunks = whole_at(job, "parallel.virtual_stages");
+  layout += chunks > 1 ? ", " + counted(chunks, "virtual stage") : "";
+  layout += fmt::format(", ZeRO-{}", whole_at(job, "parallel.zero_stage"));
+  layout += job.text("recompute") == "none" ? "" : fmt::format(", {} recomputation", job.text("recompute"));
+  const std::int64_t seq_len = whole_at(job, "seq_len");
+  return row("Model", fmt::format("{}, {:.4g} {} parameters, {}, {}", printable(job.text("model")),
+                                  parameters / (parameters < 1e9 ? 1e6 : 1e9),
+                                  parameters < 1e9 ? "million" : "billion", job.text("precision"),
+                                  printable(job.text("framework")))) +
+         row("Layout", layout) +
+         row("Batch", fmt::format("{}, as {} of {} a replica",
+                                  seq_len == 1 ? counted(whole_at(job, "global_batch"), "sample")
+                                               : fmt::format("{} x {} tokens",
+                                                             format_count(whole_at(job, "global_batch")),
+                                                             format_count(seq_len)),
+                                  counted(whole_at(job, "micro_batches"), "micro-batch"),
+                                  whole_at(job, "micro_batch")));
+}
+
+std::string describe_memory(const Record& memory) {
+  std::string text =
+      row("Memory", fmt::format("{} of {} on the fullest GPU", format_bytes(memory.number("peak_bytes")),
+                                format_bytes(memory.number("capacity_bytes"))));
+  for (const std::string_view kind : {"weights", "gradients", "optimizer", "activations", "temporary"}) {
+    text += row(fmt::format("  {}", kind),
+                fmt::format("{:>9}", format_bytes(memory.number(fmt::format("{}_bytes", kind)))));
+  }
+  return text;
+}
+
+std::string describe_breakdown(const Record& job) {
+  const auto part = [step = job.number("step_time_s")](std::string_view label, double seconds) {
+    constexpr double bar_width = 40;
+    const auto marks = static_cast<std::size_t>(std::lround(bar_width * seconds / step));
+    return row(label, fmt::format("{:>9} {:5.1f}%{}", format_seconds(seconds), 100 * seconds / step,
+                                  marks > 0 ? "  " + std::string(marks, '#') : ""));
+  };
+  std::string text = row("Where the time goes", "(mean over ranks)");
+  text += part("  compute", job.number("breakdown_s.compute"));
+  text += part("  exposed communication", job.number("breakdown_s.exposed_communication"));
+  const Record by_kind = job.at("exposed_communication_s");
+  for (const std::string& kind : by_kind.keys()) {
+    text += by_kind.number(kind) > 0 ? part(fmt::format("    {} parallel", kind), by_kind.number(kind)) : "";
+  }
+  return text + part("  pipeline bubble", job.number("breakdown_s.pipeline_bubble")) +
+         part("  other", job.number("breakdown_s.other"));
+}
+
+} // namespace
+
+std::string summarise_train(const Record& job) {
+  const double rate = job.number("tokens_per_s");
+  return describe_training(job) +
+         row("Step time", fmt::format("{} (likely {} to {})", format_seconds(job.number("step_time_s")),
+                                      format_seconds(job.number("step_time_range_s.low")),
+                                      format_seconds(job.number("step_time_range_s.high")))) +
+         row("Throughput",
+             fmt::format("{} {}/s, {} a GPU; MFU {:.1f}%", format_count(std::llround(rate)),
+                         whole_at(job, "seq_len") == 1 ? "samples" : "tokens",
+                         format_count(std::llround(rate / job.number("gpus"))), 100 * job.number("mfu"))) +
+         describe_breakdown(job) + describe_memory(job.at("memory"));
+}
+
+} // namespace rackcast::cli
