@@ -1,47 +1,87 @@
 #include "models/catalog/interconnect_spec.h"
 
 namespace rackcast {
+namespace {
 
-void InterconnectSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
-  keys.add("channels", channels, "Channels of a ring or tree inside one NVLink domain or node.").range(1, 64);
-  keys.add("switch_channels", switch_channels, "Channels of an NVLS collective.").range(1, 64);
-  keys.add("launch", launch, "What every collective that uses it costs before data moves.").fitted(0, 200e-6);
-  keys.add("hop", hop, "The time that a GPU or its proxy takes to pass on an LL message.")
-      .fitted(0.1e-6, 100e-6);
-  keys.add("post", post, "The least time of any step of a ring that crosses this fabric.")
-      .fitted(0.1e-6, 50e-6);
-  keys.add("switch_hop", switch_hop, "The time of a step to or from a switch that reduces.").fitted(0, 50e-6);
-  keys.add("message", message, "What each further peer adds to an all-to-all.").fitted(0, 50e-6);
-  keys.add("skew", skew, "Channels drift apart, so that a transfer of time t ends sqrt(t x skew) late.")
-      .fitted(0.01e-6, 200e-6);
-  keys.add("channel_rate", channel_rate, "The most that one channel moves under the Simple protocol.")
-      .fitted(1e9, 150e9);
-  keys.add("peer_channel_rate", peer_channel_rate, "The most that one channel moves from point to point.")
-      .fitted(1e9, 150e9);
-  keys.add("efficiency", efficiency, "The part of the links' payload rate that a ring reaches.")
-      .fitted(0.3, 1);
-  keys.add("tree_efficiency", tree_efficiency, "The part of that which a tree reaches.").fitted(0.3, 1);
-  keys.add("switch_efficiency", switch_efficiency, "The part of it that reduction in the switches reaches.")
-      .fitted(0.3, 1);
-  keys.add("last_step", last_step,
-           "The length of a ring's last step, which only receives, against the others.")
-      .fitted(0, 1);
+/// Under Simple, 12 channels fill a V100's NVLinks, so no channel is much slower than a twelfth of them.
+constexpr ByProtocol<Bounds> channel_rates{{0.5e9, 20e9}, {5e9, 60e9}, {13e9, 60e9}};
+constexpr Bounds skews{1e-6, 300e-6};
+
+template <class Type>
+void add_by_protocol(Keys& keys, std::string_view name, ByProtocol<Type>& values, ByProtocol<Bounds> bounds,
+                     std::string_view help) {
+  keys.section(name, help, [&values, bounds](Keys& inner) {
+    inner.add("ll", values.ll, "Under LL.").fitted(bounds.ll.low, bounds.ll.high);
+    inner.add("ll128", values.ll128, "Under LL128.").fitted(bounds.ll128.low, bounds.ll128.high);
+    inner.add("simple", values.simple, "Under Simple.").fitted(bounds.simple.low, bounds.simple.high);
+  });
 }
 
-void ProtocolSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
-  keys.add("payload_share", payload_share, "Data over the bytes sent, the rest being flags.").range(0.1, 1);
-  keys.add("step", step, "The payload of one slot of a connection's buffer.").range(1024, 1e9);
-  keys.add("ring_chunk_steps", ring_chunk_steps, "The slots in a ring's chunk.").range(1, 8);
-  keys.add("channel_threshold", channel_threshold, "The bytes that are worth another channel.").range(1, 1e9);
-  keys.add("cut_through", cut_through, "Whether a GPU passes a chunk on while it is still arriving.");
-  keys.add("setup", setup, "What it adds to the launch.").fitted(0, 40e-6);
-  keys.add("hop_factor", hop_factor, "A hop inside a node, against LL's.").fitted(1, 10);
-  keys.add("fabric_hop_factor", fabric_hop_factor, "A hop across the fabric, against LL's.").fitted(1, 10);
-  keys.add("rate_factor", rate_factor, "A channel's rate inside a node, against Simple's.").fitted(0.03, 1);
-  keys.add("fabric_rate_factor", fabric_rate_factor, "A channel's rate across the fabric, against Simple's.")
-      .fitted(0.03, 1);
-  keys.add("serial_share", serial_share, "The part of a ring step's transfer that cannot hide its latency.")
+template <class Spec>
+void check_channel_rates(const Spec& spec) {
+  if (spec.channel_rate.ll == Rate{} || spec.channel_rate.ll128 == Rate{} ||
+      spec.channel_rate.simple == Rate{}) {
+    throw BadSetting("channel_rate",
+                     "each protocol needs a channel rate; give all three, or start from a 'base'");
+  }
+}
+
+} // namespace
+
+void InterconnectSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
+  keys.add("channels", channels, "The channels of a ring or tree that stays off the fabric.").range(1, 64);
+  keys.add("nvls_channels", nvls_channels, "The channels of an NVLS collective.").range(1, 64);
+  keys.add("launch", launch, "What every collective costs before data moves.").fitted(1e-6, 60e-6);
+  add_by_protocol(keys, "setup", setup, {{0, 20e-6}, {0, 20e-6}, {0, 20e-6}},
+                  "What a protocol adds to the launch.");
+  add_by_protocol(keys, "hop", hop, {{0.2e-6, 10e-6}, {0.5e-6, 10e-6}, {1e-6, 20e-6}},
+                  "The time that a GPU takes to pass a message on.");
+  add_by_protocol(keys, "channel_rate", channel_rate, channel_rates, "The most that one channel's SM moves.");
+  keys.add("peer_share", peer_share, "The part of that which Simple reaches in sends and receives.")
+      .fitted(0.4, 1);
+  keys.add("message", message, "What each further peer adds to an all-to-all.").fitted(0.02e-6, 10e-6);
+  keys.add("efficiency", efficiency, "The part of the links' payload rate that a collective reaches.")
+      .fitted(0.4, 1);
+  keys.add("serial_share", serial_share, "The part of a ring step's transfer that does not hide its latency.")
       .fitted(0.1, 1);
+  keys.add("skew", skew, "Channels drift apart, so that a long transfer of time t ends sqrt(t x skew) late.")
+      .fitted(skews.low, skews.high);
+  keys.add("nvls_hop", nvls_hop, "The time of a step to or from the NVSwitches.").fitted(2e-6, 10e-6);
+  keys.add("nvls_efficiency", nvls_efficiency, "The rate of NVLS on a link, against a ring's.")
+      .fitted(0.6, 1);
+  keys.add("nvls_skew", nvls_skew, "The skew among the channels of NVLS.").fitted(skews.low, skews.high);
+}
+
+void InterconnectSpec::check() const {
+  check_channel_rates(*this);
+}
+
+void TransportSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
+  keys.add("launch", launch, "What waking the proxy thread adds to the launch.").fitted(1e-6, 100e-6);
+  add_by_protocol(keys, "hop", hop, {{1e-6, 80e-6}, {1e-6, 80e-6}, {1e-6, 40e-6}},
+                  "The time that the proxies and NICs take over a message.");
+  keys.add("post_share", post_share, "The least time of any step of a ring, as a part of that hop.")
+      .fitted(0.02, 0.5);
+  add_by_protocol(keys, "channel_rate", channel_rate, channel_rates, "The most that one connection moves.");
+  keys.add("peer_channel_rate", peer_channel_rate, "The most that it moves in sends and receives.")
+      .fitted(5e9, 60e9)
+      .required();
+  keys.add("message", message, "What each further peer adds to an all-to-all.").fitted(0.2e-6, 30e-6);
+  keys.add("efficiency", efficiency, "The part of a NIC's payload rate that a collective reaches.")
+      .fitted(0.4, 1);
+  keys.add("tree_efficiency", tree_efficiency, "The rate of a tree on a NIC, against a ring's.")
+      .fitted(0.75, 1);
+  keys.add("last_step", last_step, "A ring's last step, which only receives, against its others.")
+      .fitted(0, 1);
+  keys.add("skew", skew, "The skew among channels that cross the fabric.").fitted(skews.low, skews.high);
+  keys.add("sharp_hop", sharp_hop, "The time of a step to or from the reducing switches.")
+      .fitted(2e-6, 30e-6);
+  keys.add("sharp_efficiency", sharp_efficiency, "The rate of SHARP on a NIC, against a ring's.")
+      .fitted(0.5, 1);
+}
+
+void TransportSpec::check() const {
+  check_channel_rates(*this);
 }
 
 } // namespace rackcast

@@ -1,48 +1,53 @@
 #pragma once
 
 #include "models/catalog/catalog.h"
+#include "models/catalog/protocol.h"
 
 namespace rackcast {
 
-/// What NCCL achieves over one kind of link. The links' own rates and latencies belong to nodes and fabrics.
+/// What NCCL achieves between the GPUs of one node or NVLink domain. The links' own rates and latencies
+/// belong to the node.
 struct InterconnectSpec {
   static constexpr std::string_view section = "interconnects";
   std::string name;
   int channels = 4;
-  int switch_channels = 16;
+  int nvls_channels = 16;
   Time launch;
-  Time hop;
-  Time post;
-  Time switch_hop;
+  ByProtocol<Time> setup;
+  ByProtocol<Time> hop;
+  ByProtocol<Rate> channel_rate;
+  double peer_share = 1;
   Time message;
-  Time skew;
-  Rate channel_rate = Rate::unlimited();
-  Rate peer_channel_rate = Rate::unlimited();
   double efficiency = 1;
-  double tree_efficiency = 1;
-  double switch_efficiency = 1;
-  double last_step = 0;
+  double serial_share = 1;
+  Time skew;
+  Time nvls_hop;
+  double nvls_efficiency = 1;
+  Time nvls_skew;
 
   void declare(Keys& keys, const Catalog& catalog);
+  void check() const;
 };
 
-/// One of NCCL's ways of signalling that data has arrived.
-struct ProtocolSpec {
-  static constexpr std::string_view section = "protocols";
+/// What NCCL achieves across the fabric, through one kind of NIC and its plug-in.
+struct TransportSpec {
+  static constexpr std::string_view section = "transports";
   std::string name;
-  double payload_share = 1;
-  Bytes step{1};
-  int ring_chunk_steps = 1;
-  Bytes channel_threshold{1};
-  bool cut_through = false;
-  Time setup;
-  double hop_factor = 1;
-  double fabric_hop_factor = 1;
-  double rate_factor = 1;
-  double fabric_rate_factor = 1;
-  double serial_share = 0;
+  Time launch;
+  ByProtocol<Time> hop;
+  double post_share = 0;
+  ByProtocol<Rate> channel_rate;
+  Rate peer_channel_rate;
+  Time message;
+  double efficiency = 1;
+  double tree_efficiency = 1;
+  double last_step = 0;
+  Time skew;
+  Time sharp_hop;
+  double sharp_efficiency = 1;
 
   void declare(Keys& keys, const Catalog& catalog);
+  void check() const;
 };
 
 } // namespace rackcast

@@ -33,8 +33,8 @@ constexpr std::array sections{
     section_of<ModelShape>("A model. A job's `model` takes these keys too."),
     section_of<FrameworkSpec>("A training stack. A job's `framework` takes these keys too."),
     section_of<AttentionSpec>("An implementation of attention."),
-    section_of<InterconnectSpec>("What NCCL achieves over one kind of link."),
-    section_of<ProtocolSpec>("One of NCCL's protocols."),
+    section_of<InterconnectSpec>("What NCCL achieves inside a node or NVLink domain."),
+    section_of<TransportSpec>("What NCCL achieves across the fabric."),
 };
 
 } // namespace

@@ -3,6 +3,7 @@
 #include "models/collective/layout.h"
 #include "models/collective/schedule.h"
 
+#include <functional>
 #include <span>
 #include <string_view>
 
@@ -16,24 +17,26 @@ struct Fitness {
   bool by_default = true;
 };
 
-/// How an algorithm uses one kind of link, which sets how much of its rate it reaches.
-enum class Traffic { ring, tree, switched };
-
 /// A collective algorithm: one file in algorithms/, and one line in the table in algorithm.cpp.
 struct Algorithm {
   std::string_view name;
   std::vector<CollectiveOp> ops;
   /// The different schedules that its channels take in turn, for two or more ranks.
-  std::vector<Schedule> (*schedules)(const Layout& layout, CollectiveOp op) = nullptr;
+  std::function<std::vector<Schedule>(const Layout& layout, CollectiveOp op)> schedules;
   /// Null if every communicator can use it.
   Fitness (*fitness)(const Layout& layout) = nullptr;
   /// Whether it has the LL and LL128 protocols, beside Simple.
   bool low_latency = false;
-  Traffic inside_domains = Traffic::ring;
-  Traffic between_domains = Traffic::ring;
+  /// Whether its NICs serve several peers at once, and so reach less of their rate than on a ring.
+  bool tree = false;
+  /// For a schedule from a file.
+  std::optional<int> only_ranks;
 
-  [[nodiscard]] bool does(CollectiveOp op) const;
+  [[nodiscard]] bool does(CollectiveOp op, int ranks) const;
 };
+
+/// For a schedule that takes no account of rails: a copy for each NIC that a GPU has to itself.
+std::vector<Schedule> on_each_own_nic(const Schedule& schedule, const Layout& layout);
 
 /// The earlier one wins a tie.
 std::span<const Algorithm> algorithms();

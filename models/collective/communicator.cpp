@@ -9,6 +9,7 @@
 #include <bit>
 #include <cmath>
 #include <map>
+#include <set>
 
 namespace rackcast {
 namespace {
@@ -51,7 +52,7 @@ struct Nccl::State {
   NcclSettings settings;
   CostModel costs;
   std::map<LayoutKey, Shape> shapes;
-  bool algorithm_applied = false;
+  std::set<const Algorithm*> algorithms_used;
   bool protocol_applied = false;
   bool fabric_crossed = false;
 };
@@ -131,8 +132,7 @@ private:
     if (fresh) {
       wire->second = profile.wire_latency(*group_);
     }
-    const int most =
-        most_channels(profile.uses_nvswitch() ? costs().local().switch_channels : ring_channels());
+    const int most = most_channels(profile.uses_nvswitch() ? costs().local().nvls_channels : ring_channels());
     for (const Protocol protocol : {Protocol::ll, Protocol::ll128, Protocol::simple}) {
       if (allowed(protocol, algorithm.low_latency, algorithm.low_latency)) {
         int channels = costs().channels_worth(call.size.real(), protocol, most);
@@ -146,19 +146,25 @@ private:
   }
 
   Candidate choose(const CollectiveCall& call) {
+    const int ranks = group_->ranks();
     std::optional<Candidate> best;
-    if (const Algorithm* forced = settings().algorithm; forced != nullptr && forced->does(call.op)) {
+    for (const Algorithm& written : settings().schedules) {
+      if (written.does(call.op, ranks)) {
+        consider(written, call, best);
+        return *best;
+      }
+    }
+    if (const Algorithm* forced = settings().algorithm; forced != nullptr && forced->does(call.op, ranks)) {
       if (const std::string_view obstacle =
               forced->fitness != nullptr ? forced->fitness(layout()).obstacle : "";
           !obstacle.empty()) {
         throw BadSetting("algorithm", fmt::format("{} cannot run here: {}", forced->name, obstacle));
       }
-      state_->algorithm_applied = true;
       consider(*forced, call, best);
       return *best;
     }
     for (const Algorithm& algorithm : algorithms()) {
-      if (algorithm.does(call.op) && allowed(algorithm)) {
+      if (algorithm.does(call.op, ranks) && allowed(algorithm)) {
         consider(algorithm, call, best);
       }
     }
@@ -181,6 +187,7 @@ private:
 
   void plan_schedule(CollectivePlan& plan) {
     const Candidate chosen = choose(plan.call);
+    state_->algorithms_used.insert(&chosen.profile->algorithm());
     plan.algorithm = chosen.profile->algorithm().name;
     plan.schedules = chosen.profile->schedules();
     plan.delivered_bytes = plan.call.size.real() * chosen.profile->delivered();
@@ -269,8 +276,13 @@ void Nccl::warn_of_idle_settings(Warnings& warnings) const {
   constexpr std::string_view local = "no collective crosses the fabric";
   const bool crossed = state_->fabric_crossed;
   const bool bare = !state_->costs.overheads();
-  warn_if(settings.algorithm != nullptr && !state_->algorithm_applied, "algorithm",
-          "no collective of the job has that algorithm");
+  warn_if(settings.algorithm != nullptr && !state_->algorithms_used.contains(settings.algorithm), "algorithm",
+          "no collective of the job runs it");
+  for (const Algorithm& written : settings.schedules) {
+    warn_if(
+        !state_->algorithms_used.contains(&written), "schedule",
+        fmt::format("the job has no {} over {} ranks", name_of(written.ops.front()), *written.only_ranks));
+  }
   warn_if(settings.protocol && !state_->protocol_applied, "protocol",
           bare ? "overheads are off" : "no collective of the job has that protocol");
   warn_if(settings.queue_pairs > 1 && (!crossed || topology.cluster().fabric.routing != Routing::ecmp),

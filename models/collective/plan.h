@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/catalog/protocol.h"
 #include "models/collective/call.h"
 #include "models/gpu/load.h"
 #include "models/topology/path.h"
@@ -11,11 +12,6 @@ namespace rackcast {
 
 struct Group;
 struct Schedule;
-
-enum class Protocol { ll, ll128, simple };
-constexpr auto names_of(Protocol /*tag*/) {
-  return std::array{"LL", "LL128", "Simple"};
-}
 
 /// One transfer of a collective: a channel's whole ring or tree, or several channels that take the same
 /// links.

@@ -20,8 +20,8 @@ Profile::Profile(const Algorithm& algorithm, CollectiveOp op, const Group& group
     : algorithm_(&algorithm),
       schedules_(std::make_shared<const std::vector<Schedule>>(algorithm.schedules(*group.layout, op))) {
   measure_ports(group);
-  measure_ranks(group);
   find_critical_path(group);
+  measure_ranks(group);
 }
 
 void Profile::measure_ports(const Group& group) {
@@ -41,16 +41,18 @@ void Profile::measure_ranks(const Group& group) {
   std::map<std::pair<int, int>, double> across;
   for (const Edge& edge : schedule.edges) {
     const double share = schedule.share(edge);
-    // Towards the root and away from it, different warps of a channel do the work, and the copies that go to
-    // several children are read once.
-    sent[edge.from] =
-        schedule.lockstep || schedule.stepwise ? sent[edge.from] + share : std::max(sent[edge.from], share);
+    sent[edge.from] += share;
     delivered_ += edge.to < schedule.ranks ? share : 0;
     if (crosses_fabric(group.connect(schedule, edge, 0))) {
       sent_across_ = std::max(sent_across_, across[{edge.from, edge.to}] += share);
     }
   }
-  sent_ = *std::max_element(sent.begin(), sent.begin() + schedule.ranks);
+  // An SM passes over its data at most twice, to reduce and to copy, however many children it serves. Under
+  // NVLS the switch does the arithmetic, and the SM only stages the data.
+  constexpr double most_passes = 2;
+  constexpr double nvls_passes = 0.5;
+  const double most_sent = *std::max_element(sent.begin(), sent.begin() + schedule.ranks);
+  work_ = uses_nvswitch() ? nvls_passes : schedule.stepwise ? most_sent : std::min(most_sent, most_passes);
 }
 
 void Profile::find_critical_path(const Group& group) {
@@ -84,7 +86,7 @@ Demand Profile::demand(double bytes, int channels, Time wire) const {
   const PortSeconds rest = ports_[channels % schedule_count()];
   return {.ports = {per_channel * (rounds * ports_.back().local + rest.local),
                     per_channel * (rounds * ports_.back().nic + rest.nic)},
-          .channel_bytes = per_channel * sent_,
+          .channel_bytes = per_channel * work_,
           .fabric_channel_bytes = per_channel * sent_across_,
           .hbm_bytes = 2 * bytes * delivered_ / schedule.ranks,
           .block_bytes = per_channel / schedule.blocks,
@@ -92,8 +94,7 @@ Demand Profile::demand(double bytes, int channels, Time wire) const {
           .wire = wire,
           .steps = schedule.lockstep ? hops_.total() : 0,
           .lockstep = schedule.lockstep,
-          .inside_domains = algorithm_->inside_domains,
-          .between_domains = algorithm_->between_domains};
+          .tree = algorithm_->tree};
 }
 
 std::vector<Path> Profile::paths(const Group& group, int channels) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/collective/algorithm.h"
 #include "models/collective/group.h"
 #include "models/collective/timing.h"
 
@@ -33,8 +34,8 @@ private:
   std::shared_ptr<const std::vector<Schedule>> schedules_;
   /// Entry k is for one byte on each of the first k schedules.
   std::vector<PortSeconds> ports_;
-  /// For each byte of a channel, on the busiest rank or connection.
-  double sent_ = 0;
+  /// For each byte of a channel: what the busiest SM moves, and the busiest connection across the fabric.
+  double work_ = 0;
   double sent_across_ = 0;
   double delivered_ = 0;
   /// Edges of the first schedule.

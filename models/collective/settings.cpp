@@ -1,6 +1,6 @@
 #include "models/collective/settings.h"
 
-#include "models/collective/algorithm.h"
+#include "models/collective/schedule_file.h"
 
 namespace rackcast {
 namespace {
@@ -27,6 +27,7 @@ void declare_algorithm(Keys& keys, const Algorithm*& algorithm) {
 
 void NcclSettings::declare(Keys& keys) {
   declare_algorithm(keys, algorithm);
+  declare_schedule_files(keys, schedules);
   keys.add("protocol", protocol, "The protocol for the algorithms that have it (NCCL_PROTO).")
       .otherwise("auto");
   keys.add("channels", channels, "The channels, one SM each, of a large collective (NCCL_MAX_NCHANNELS).")
@@ -37,7 +38,7 @@ void NcclSettings::declare(Keys& keys) {
   keys.add("pxn", pxn, "Whether a GPU may send through its neighbour's NIC, to stay on a rail.");
   keys.add("nvls", nvls, "Whether the automatic choice may reduce in the NVSwitches (NCCL_NVLS_ENABLE).");
   keys.add("sharp", sharp, "Whether it may reduce in the InfiniBand switches (NCCL_COLLNET_ENABLE).");
-  keys.add("transport", transport, "The catalog's interconnect for the network plug-in, such as efa.")
+  keys.add("transport", transport, "The catalog's transport for the network plug-in, such as efa.")
       .otherwise("the fabric's kind");
 }
 

@@ -1,16 +1,17 @@
 #pragma once
 
-#include "models/collective/plan.h"
+#include "models/catalog/protocol.h"
+#include "models/collective/algorithm.h"
 #include "sim/input/keys.h"
 
 namespace rackcast {
-
-struct Algorithm;
 
 /// A job's `nccl` key: what users set through NCCL's environment variables.
 struct NcclSettings {
   /// Null leaves the choice to NCCL.
   const Algorithm* algorithm = nullptr;
+  /// From files. They come before `algorithm`.
+  std::vector<Algorithm> schedules;
   std::optional<Protocol> protocol;
   std::optional<int> channels;
   int queue_pairs = 1;

@@ -11,6 +11,19 @@
 namespace rackcast {
 namespace {
 
+/// A protocol's constants, from NCCL's src/include/device.h and src/enqueue.cc.
+struct WireFormat {
+  /// Data over the bytes sent, the rest being flags.
+  double payload_share;
+  /// The payload in one of the eight slots of a connection's buffer.
+  double slot_bytes;
+  double ring_chunk_bytes;
+  double bytes_worth_a_channel;
+};
+constexpr ByProtocol<WireFormat> formats{.ll = {0.5, 32 << 10, 32 << 10, 4 << 10},
+                                         .ll128 = {120.0 / 128, 576'000, 576'000, 8 << 10},
+                                         .simple = {1, 512 << 10, 2 << 20, 32 << 10}};
+
 std::string_view local_interconnect(const Topology& topology) {
   if (topology.interior() == Interior::pcie || topology.interior() == Interior::pairs) {
     return "pcie";
@@ -19,48 +32,47 @@ std::string_view local_interconnect(const Topology& topology) {
   return capability >= 10 ? "nvlink5" : capability >= 9 ? "nvlink4" : capability >= 8 ? "nvlink3" : "nvlink2";
 }
 
-InterconnectSpec fabric_interconnect(const Topology& topology, const Catalog& catalog,
-                                     const std::optional<std::string>& transport) {
-  if (transport && !catalog.lookup(InterconnectSpec::section, *transport)) {
-    throw BadSetting("transport", fmt::format("'{}' is not among the catalog's interconnects; {}",
-                                              printable(transport->substr(0, 80)),
-                                              suggest(*transport, catalog.names(InterconnectSpec::section))));
+TransportSpec find_transport(const Topology& topology, const Catalog& catalog,
+                             const std::optional<std::string>& name) {
+  if (name && !catalog.lookup(TransportSpec::section, *name)) {
+    throw BadSetting("transport", fmt::format("'{}' is not among the catalog's transports; {}",
+                                              printable(name->substr(0, 80)),
+                                              suggest(*name, catalog.names(TransportSpec::section))));
   }
-  return catalog.get<InterconnectSpec>(transport ? *transport : name_of(topology.fabric_kind()));
-}
-
-double efficiency_of(const InterconnectSpec& link, Traffic traffic) {
-  return link.efficiency * (traffic == Traffic::tree       ? link.tree_efficiency
-                            : traffic == Traffic::switched ? link.switch_efficiency
-                                                           : 1);
+  return catalog.get<TransportSpec>(name ? *name : name_of(topology.fabric_kind()));
 }
 
 /// The time through two stages of a pipeline with small buffers. It is the slower one's when they differ, and
-/// 4% more when they are equal, since each then stalls the other.
+/// 6% more when they are equal, since each then stalls the other.
 double in_tandem(double first, double second) {
   const auto [fast, slow] = std::minmax(first, second);
-  constexpr double sharpness = 16;
+  constexpr double sharpness = 12;
   return fast <= 0 ? slow : slow * std::pow(1 + std::pow(fast / slow, sharpness), 1 / sharpness);
 }
 
-/// Adds a ring's last step, and the wait for the slowest channel: a random walk's spread once the transfer is
-/// long.
-double stretched(double seconds, const InterconnectSpec& link, int steps) {
-  const double skew = link.skew.seconds();
-  seconds *= steps > 0 ? 1 + link.last_step / steps : 1;
-  return seconds + std::sqrt(skew * (skew + seconds)) - skew;
+/// Adds the wait for the slowest channel, which grows like a random walk. LL's chunks are too small to drift.
+double with_skew(double seconds, Time skew, Protocol protocol) {
+  const double step = protocol == Protocol::ll ? 0 : skew.seconds();
+  return seconds + std::sqrt(step * (step + seconds)) - step;
+}
+
+/// The last step, which only receives, against all those that send.
+double last_step_share(const Demand& demand) {
+  return demand.steps > 0 ? 1.0 / demand.steps : 0;
 }
 
 /// A ring's chunks are as large as its buffers allow. A tree's are cut smaller, so that it fills sooner.
-double chunk_bytes(const Demand& demand, const ProtocolSpec& protocol) {
+double chunk_bytes(const Demand& demand, Protocol protocol) {
   constexpr double least_tree_chunk = 32 << 10;
   constexpr double chunks_per_hop = 4;
-  const double most =
-      demand.lockstep
-          ? protocol.step.real() * protocol.ring_chunk_steps
-          : std::min(protocol.step.real(),
-                     std::max(least_tree_chunk, demand.block_bytes / chunks_per_hop / demand.hops.total()));
-  return std::min(most, demand.block_bytes);
+  const double tree_chunk =
+      std::max(least_tree_chunk, demand.block_bytes / chunks_per_hop / demand.hops.total());
+  return std::min(demand.block_bytes, demand.lockstep ? formats[protocol].ring_chunk_bytes
+                                                      : std::min(formats[protocol].slot_bytes, tree_chunk));
+}
+
+Bytes whole_bytes(double bytes) {
+  return Bytes{std::llround(std::ceil(bytes))};
 }
 
 } // namespace
@@ -69,76 +81,75 @@ CostModel::CostModel(const Topology& topology, const Catalog& catalog,
                      const std::optional<std::string>& transport, bool overheads)
     : overheads_(overheads), hbm_rate_(topology.gpu().memory_bandwidth.bytes_per_s()),
       local_(catalog.get<InterconnectSpec>(local_interconnect(topology))),
-      fabric_(fabric_interconnect(topology, catalog, transport)) {
-  std::ranges::transform(names_of(Protocol{}), protocols_.begin(),
-                         [&catalog](std::string_view name) { return catalog.get<ProtocolSpec>(name); });
-}
+      fabric_(find_transport(topology, catalog, transport)) {}
 
 int CostModel::channels_worth(double bytes, Protocol protocol, int most) const {
-  const double worth = overheads_ ? bytes / spec(protocol).channel_threshold.real() : most;
+  const double worth = overheads_ ? bytes / formats[protocol].bytes_worth_a_channel : most;
   return static_cast<int>(std::clamp<double>(worth, 1, most));
 }
 
-double CostModel::local_drain(const Demand& demand, const ProtocolSpec& protocol) const {
-  const double links =
-      demand.ports.local / protocol.payload_share / efficiency_of(local_, demand.inside_domains);
-  const double sms = demand.channel_bytes / (local_.channel_rate.bytes_per_s() * protocol.rate_factor);
-  return stretched(std::max(in_tandem(links, sms), demand.hbm_bytes / hbm_rate_), local_, demand.steps);
+double CostModel::local_drain(const Demand& demand, Protocol protocol) const {
+  const bool nvls = demand.hops.nvswitch > 0;
+  const double efficiency = local_.efficiency * (nvls ? local_.nvls_efficiency : 1);
+  const double links = demand.ports.local / formats[protocol].payload_share / efficiency;
+  const double share = demand.point_to_point && protocol == Protocol::simple ? local_.peer_share : 1;
+  const double sms = demand.channel_bytes * (1 + last_step_share(demand)) /
+                     (local_.channel_rate[protocol].bytes_per_s() * share);
+  return with_skew(std::max(in_tandem(links, sms), demand.hbm_bytes / hbm_rate_),
+                   nvls ? local_.nvls_skew : local_.skew, protocol);
 }
 
-double CostModel::fabric_drain(const Demand& demand, const ProtocolSpec& protocol) const {
+double CostModel::fabric_drain(const Demand& demand, Protocol protocol) const {
+  const double against_ring = demand.hops.sharp > 0 ? fabric_.sharp_efficiency
+                              : demand.tree         ? fabric_.tree_efficiency
+                                                    : 1;
   const double nics =
-      demand.ports.nic / protocol.payload_share / efficiency_of(fabric_, demand.between_domains);
-  const double rate = std::min(demand.point_to_point ? fabric_.peer_channel_rate : Rate::unlimited(),
-                               fabric_.channel_rate * protocol.fabric_rate_factor)
-                          .bytes_per_s();
-  return stretched(in_tandem(nics, demand.fabric_channel_bytes / rate), fabric_, demand.steps);
+      demand.ports.nic / formats[protocol].payload_share / (fabric_.efficiency * against_ring);
+  const Rate rate = std::min(fabric_.channel_rate[protocol],
+                             demand.point_to_point ? fabric_.peer_channel_rate : Rate::unlimited());
+  const double seconds = in_tandem(nics, demand.fabric_channel_bytes / rate.bytes_per_s());
+  return with_skew(seconds * (1 + fabric_.last_step * last_step_share(demand)), fabric_.skew, protocol);
 }
 
-Timing CostModel::time_with_overheads(const Demand& demand, const ProtocolSpec& protocol) const {
+Timing CostModel::time_with_overheads(const Demand& demand, Protocol protocol) const {
   const Hops& hops = demand.hops;
   const bool remote = hops.fabric + hops.sharp > 0;
-  const double post = remote && demand.lockstep ? fabric_.post.seconds() * protocol.fabric_hop_factor : 0;
-  const double local_hop = std::max(local_.hop.seconds() * protocol.hop_factor, post);
-  const double fabric_hop = fabric_.hop.seconds() * protocol.fabric_hop_factor;
-  const double latency = demand.wire.seconds() + hops.local * local_hop + hops.fabric * fabric_hop +
-                         hops.nvswitch * local_.switch_hop.seconds() +
-                         hops.sharp * fabric_.switch_hop.seconds();
+  const Time fabric_hop = fabric_.hop[protocol];
+  // A plain send is never passed on, so it waits for no fence but the one in its set-up.
+  const Time local_hop = std::max(local_.hop[demand.point_to_point ? Protocol::ll : protocol],
+                                  fabric_hop * (remote && demand.lockstep ? fabric_.post_share : 0));
+  const double latency = demand.wire.seconds() + hops.local * local_hop.seconds() +
+                         hops.fabric * fabric_hop.seconds() + hops.nvswitch * local_.nvls_hop.seconds() +
+                         hops.sharp * fabric_.sharp_hop.seconds();
   const double chunk = chunk_bytes(demand, protocol);
-  const double across = fabric_drain(demand, protocol);
 
   Timing timing;
-  timing.launch = (local_.launch + protocol.setup + (remote ? fabric_.launch : Time{})).seconds() +
+  timing.launch = (local_.launch + local_.setup[protocol] + (remote ? fabric_.launch : Time{})).seconds() +
                   demand.more_local_peers * local_.message.seconds() +
                   demand.more_remote_peers * fabric_.message.seconds();
-  timing.drain = in_tandem(local_drain(demand, protocol), across);
+  timing.drain = in_tandem(local_drain(demand, protocol), fabric_drain(demand, protocol));
   if (demand.lockstep) {
-    timing.floor = demand.block_bytes / chunk * latency + protocol.serial_share * timing.drain;
+    const double serial_share = protocol == Protocol::ll ? 1 : local_.serial_share;
+    timing.floor = demand.block_bytes / chunk * latency + serial_share * timing.drain;
     timing.tail = latency / hops.total();
-  } else if (demand.point_to_point) {
-    timing.tail = latency;
   } else {
-    const double stored_locally = protocol.cut_through ? 0 : std::max(hops.local - 1, 0);
-    const double stored_remotely = std::max(hops.fabric + hops.sharp - 1, 0);
-    timing.tail =
-        latency + stored_locally * chunk / local_.channel_rate.bytes_per_s() +
-        stored_remotely * chunk / (fabric_.channel_rate.bytes_per_s() * protocol.fabric_rate_factor);
+    const int stored_and_forwarded = std::max(hops.fabric + hops.sharp - 1, 0);
+    timing.tail = latency + stored_and_forwarded * chunk / fabric_.channel_rate[protocol].bytes_per_s();
   }
-  timing.chunking = {Bytes{std::llround(std::ceil(chunk))}, protocol.payload_share,
-                     Time::from_seconds(local_hop), Time::from_seconds(fabric_hop),
+  timing.chunking = {whole_bytes(chunk), formats[protocol].payload_share, local_hop, fabric_hop,
                      Time::from_seconds(timing.drain)};
   return timing;
 }
 
 Timing CostModel::time(const Demand& demand, Protocol protocol) const {
   if (overheads_) {
-    return time_with_overheads(demand, spec(protocol));
+    return time_with_overheads(demand, protocol);
   }
   const double wire = demand.wire.seconds();
   return {.floor = wire,
           .drain = std::max(demand.ports.local, demand.ports.nic),
           .tail = demand.lockstep ? wire / demand.hops.total() : wire,
-          .chunking = {Bytes{std::llround(std::ceil(chunk_bytes(demand, spec(protocol))))}}};
+          .chunking = {whole_bytes(chunk_bytes(demand, protocol))}};
 }
 
 } // namespace rackcast

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "models/catalog/interconnect_spec.h"
-#include "models/collective/algorithm.h"
 #include "models/collective/plan.h"
 #include "models/collective/port_loads.h"
 
@@ -21,7 +20,7 @@ struct Hops {
 struct Demand {
   /// On the busiest ports, for all the payload.
   PortSeconds ports;
-  /// What the busiest channel of any rank sends in all, and on its busiest connection across the fabric.
+  /// What the busiest channel's SM moves, and its busiest connection across the fabric.
   double channel_bytes = 0;
   double fabric_channel_bytes = 0;
   /// What the busiest GPU reads and writes.
@@ -34,12 +33,11 @@ struct Demand {
   /// The sending steps before one that only receives; zero if that step overlaps them.
   int steps = 0;
   bool lockstep = false;
+  bool tree = false;
   bool point_to_point = false;
   /// The peers of a rank after the first.
   int more_local_peers = 0;
   int more_remote_peers = 0;
-  Traffic inside_domains = Traffic::ring;
-  Traffic between_domains = Traffic::ring;
 };
 
 /// The fields of a CollectivePlan, in seconds.
@@ -57,29 +55,25 @@ struct Timing {
 /// NCCL's costs on one cluster. docs/collectives.md has the formulas.
 class CostModel {
 public:
-  /// `transport` names the fabric's interconnect, if that is not its kind.
+  /// `transport` is by default the one named after the fabric's kind.
   CostModel(const Topology& topology, const Catalog& catalog, const std::optional<std::string>& transport,
             bool overheads);
 
   [[nodiscard]] bool overheads() const { return overheads_; }
   [[nodiscard]] const InterconnectSpec& local() const { return local_; }
-  [[nodiscard]] const ProtocolSpec& spec(Protocol protocol) const {
-    return protocols_[static_cast<std::size_t>(protocol)];
-  }
   /// `most` channels, or the fewer that `bytes` are worth.
   [[nodiscard]] int channels_worth(double bytes, Protocol protocol, int most) const;
   [[nodiscard]] Timing time(const Demand& demand, Protocol protocol) const;
 
 private:
-  [[nodiscard]] double local_drain(const Demand& demand, const ProtocolSpec& protocol) const;
-  [[nodiscard]] double fabric_drain(const Demand& demand, const ProtocolSpec& protocol) const;
-  [[nodiscard]] Timing time_with_overheads(const Demand& demand, const ProtocolSpec& protocol) const;
+  [[nodiscard]] double local_drain(const Demand& demand, Protocol protocol) const;
+  [[nodiscard]] double fabric_drain(const Demand& demand, Protocol protocol) const;
+  [[nodiscard]] Timing time_with_overheads(const Demand& demand, Protocol protocol) const;
 
   bool overheads_;
   double hbm_rate_;
   InterconnectSpec local_;
-  InterconnectSpec fabric_;
-  std::array<ProtocolSpec, names_of(Protocol{}).size()> protocols_;
+  TransportSpec fabric_;
 };
 
 } // namespace rackcast

@@ -13,7 +13,7 @@ bool Stage::uses(const Case& each) const {
 std::span<const Stage> fit_stages() {
   static const std::vector<Stage> stages{
       {"kernels", {"gemm", "attention", "memory"}, "time_us", {"gpus", "attention"}, 150},
-      {"collectives", {"collectives"}, "time_us", {"interconnects", "protocols"}, 80},
+      {"collectives", {"collectives"}, "time_us", {"interconnects", "transports"}, 80},
       {"training", {"training"}, "step_time_s", {"frameworks"}, 80}};
   return stages;
 }

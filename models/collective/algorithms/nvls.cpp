@@ -44,9 +44,7 @@ Algorithm nvls_algorithm() {
   return {.name = "nvls",
           .ops = {CollectiveOp::all_reduce},
           .schedules = nvls_schedules,
-          .fitness = nvls_fitness,
-          .inside_domains = Traffic::switched,
-          .between_domains = Traffic::switched};
+          .fitness = nvls_fitness};
 }
 
 /// NVLS inside each domain, and a double binary tree on each rail between them.
@@ -55,8 +53,7 @@ Algorithm nvls_tree_algorithm() {
           .ops = {CollectiveOp::all_reduce},
           .schedules = nvls_tree_schedules,
           .fitness = nvls_tree_fitness,
-          .inside_domains = Traffic::switched,
-          .between_domains = Traffic::tree};
+          .tree = true};
 }
 
 } // namespace rackcast

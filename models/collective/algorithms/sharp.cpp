@@ -26,9 +26,7 @@ Algorithm sharp_algorithm() {
   return {.name = "sharp",
           .ops = {CollectiveOp::all_reduce},
           .schedules = sharp_schedules,
-          .fitness = sharp_fitness,
-          .inside_domains = Traffic::tree,
-          .between_domains = Traffic::switched};
+          .fitness = sharp_fitness};
 }
 
 } // namespace rackcast

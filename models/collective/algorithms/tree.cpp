@@ -21,8 +21,7 @@ Algorithm tree_algorithm() {
           .ops = {CollectiveOp::all_reduce},
           .schedules = tree_schedules,
           .low_latency = true,
-          .inside_domains = Traffic::tree,
-          .between_domains = Traffic::tree};
+          .tree = true};
 }
 
 } // namespace rackcast
