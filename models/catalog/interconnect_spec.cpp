@@ -56,7 +56,7 @@ void InterconnectSpec::check() const {
   check_channel_rates(*this);
 }
 
-void TransportSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
+void NetTransportSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
   keys.add("launch", launch, "What waking the proxy thread adds to the launch.").fitted(1e-6, 100e-6);
   add_by_protocol(keys, "hop", hop, {{1e-6, 80e-6}, {1e-6, 80e-6}, {1e-6, 40e-6}},
                   "The time that the proxies and NICs take over a message.");
@@ -80,7 +80,7 @@ void TransportSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
       .fitted(0.5, 1);
 }
 
-void TransportSpec::check() const {
+void NetTransportSpec::check() const {
   check_channel_rates(*this);
 }
 

@@ -30,7 +30,7 @@ struct InterconnectSpec {
 };
 
 /// What NCCL achieves across the fabric, through one kind of NIC and its plug-in.
-struct TransportSpec {
+struct NetTransportSpec {
   static constexpr std::string_view section = "transports";
   std::string name;
   Time launch;

@@ -34,7 +34,7 @@ constexpr std::array sections{
     section_of<FrameworkSpec>("A training stack. A job's `framework` takes these keys too."),
     section_of<AttentionSpec>("An implementation of attention."),
     section_of<InterconnectSpec>("What NCCL achieves inside a node or NVLink domain."),
-    section_of<TransportSpec>("What NCCL achieves across the fabric."),
+    section_of<NetTransportSpec>("What NCCL achieves across the fabric."),
 };
 
 } // namespace

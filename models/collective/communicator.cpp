@@ -139,7 +139,7 @@ private:
         if (channels < most && channels > profile.schedule_count()) {
           channels -= channels % profile.schedule_count();
         }
-        const Demand demand = profile.demand(call.size.real(), channels, wire->second);
+        const CallDemand demand = profile.demand(call.size.real(), channels, wire->second);
         keep_faster(best, {&profile, protocol, channels, demand.hbm_bytes, costs().time(demand, protocol)});
       }
     }
@@ -209,7 +209,7 @@ private:
       if (allowed(protocol, true, false)) {
         const int per_peer =
             protocol == Protocol::ll ? 1 : costs().channels_worth(exchange.largest_message(), protocol, most);
-        const Demand demand = exchange.demand(known->second, per_peer);
+        const CallDemand demand = exchange.demand(known->second, per_peer);
         keep_faster(best, {nullptr, protocol, exchange.busy_channels(per_peer), demand.hbm_bytes,
                            costs().time(demand, protocol)});
       }

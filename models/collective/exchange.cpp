@@ -155,7 +155,7 @@ double Exchange::largest_message() const {
   return call_->size.real() / group_->ranks() * (call_->shares ? std::ranges::max(*call_->shares) : 1);
 }
 
-Demand Exchange::demand(const Loads& loads, int per_peer) const {
+CallDemand Exchange::demand(const Loads& loads, int per_peer) const {
   const Layout& layout = *group_->layout;
   const bool all = call_->op == CollectiveOp::all_to_all;
   const bool remote = loads.ports.nic > 0;

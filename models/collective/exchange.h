@@ -37,7 +37,7 @@ public:
   /// The channels at work, if each peer's message is worth `per_peer`.
   [[nodiscard]] int busy_channels(int per_peer) const;
   [[nodiscard]] double largest_message() const;
-  [[nodiscard]] Demand demand(const Loads& loads, int per_peer) const;
+  [[nodiscard]] CallDemand demand(const Loads& loads, int per_peer) const;
   /// Over all ranks.
   [[nodiscard]] double delivered_bytes() const;
 

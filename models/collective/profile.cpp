@@ -79,7 +79,7 @@ Time Profile::wire_latency(const Group& group) const {
   return latency;
 }
 
-Demand Profile::demand(double bytes, int channels, Time wire) const {
+CallDemand Profile::demand(double bytes, int channels, Time wire) const {
   const Schedule& schedule = schedules_->front();
   const double per_channel = bytes / channels;
   const int rounds = channels / schedule_count();

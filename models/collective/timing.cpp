@@ -32,14 +32,14 @@ std::string_view local_interconnect(const Topology& topology) {
   return capability >= 10 ? "nvlink5" : capability >= 9 ? "nvlink4" : capability >= 8 ? "nvlink3" : "nvlink2";
 }
 
-TransportSpec find_transport(const Topology& topology, const Catalog& catalog,
-                             const std::optional<std::string>& name) {
-  if (name && !catalog.lookup(TransportSpec::section, *name)) {
+NetTransportSpec find_transport(const Topology& topology, const Catalog& catalog,
+                                const std::optional<std::string>& name) {
+  if (name && !catalog.lookup(NetTransportSpec::section, *name)) {
     throw BadSetting("transport", fmt::format("'{}' is not among the catalog's transports; {}",
                                               printable(name->substr(0, 80)),
-                                              suggest(*name, catalog.names(TransportSpec::section))));
+                                              suggest(*name, catalog.names(NetTransportSpec::section))));
   }
-  return catalog.get<TransportSpec>(name ? *name : name_of(topology.fabric_kind()));
+  return catalog.get<NetTransportSpec>(name ? *name : name_of(topology.fabric_kind()));
 }
 
 /// The time through two stages of a pipeline with small buffers. It is the slower one's when they differ, and
@@ -57,12 +57,12 @@ double with_skew(double seconds, Time skew, Protocol protocol) {
 }
 
 /// The last step, which only receives, against all those that send.
-double last_step_share(const Demand& demand) {
+double last_step_share(const CallDemand& demand) {
   return demand.steps > 0 ? 1.0 / demand.steps : 0;
 }
 
 /// A ring's chunks are as large as its buffers allow. A tree's are cut smaller, so that it fills sooner.
-double chunk_bytes(const Demand& demand, Protocol protocol) {
+double chunk_bytes(const CallDemand& demand, Protocol protocol) {
   constexpr double least_tree_chunk = 32 << 10;
   constexpr double chunks_per_hop = 4;
   const double tree_chunk =
@@ -88,7 +88,7 @@ int CostModel::channels_worth(double bytes, Protocol protocol, int most) const {
   return static_cast<int>(std::clamp<double>(worth, 1, most));
 }
 
-double CostModel::local_drain(const Demand& demand, Protocol protocol) const {
+double CostModel::local_drain(const CallDemand& demand, Protocol protocol) const {
   const bool nvls = demand.hops.nvswitch > 0;
   const double efficiency = local_.efficiency * (nvls ? local_.nvls_efficiency : 1);
   const double links = demand.ports.local / formats[protocol].payload_share / efficiency;
@@ -99,7 +99,7 @@ double CostModel::local_drain(const Demand& demand, Protocol protocol) const {
                    nvls ? local_.nvls_skew : local_.skew, protocol);
 }
 
-double CostModel::fabric_drain(const Demand& demand, Protocol protocol) const {
+double CostModel::fabric_drain(const CallDemand& demand, Protocol protocol) const {
   const double against_ring = demand.hops.sharp > 0 ? fabric_.sharp_efficiency
                               : demand.tree         ? fabric_.tree_efficiency
                                                     : 1;
@@ -111,7 +111,7 @@ double CostModel::fabric_drain(const Demand& demand, Protocol protocol) const {
   return with_skew(seconds * (1 + fabric_.last_step * last_step_share(demand)), fabric_.skew, protocol);
 }
 
-Timing CostModel::time_with_overheads(const Demand& demand, Protocol protocol) const {
+Timing CostModel::time_with_overheads(const CallDemand& demand, Protocol protocol) const {
   const Hops& hops = demand.hops;
   const bool remote = hops.fabric + hops.sharp > 0;
   const Time fabric_hop = fabric_.hop[protocol];
@@ -141,7 +141,7 @@ Timing CostModel::time_with_overheads(const Demand& demand, Protocol protocol) c
   return timing;
 }
 
-Timing CostModel::time(const Demand& demand, Protocol protocol) const {
+Timing CostModel::time(const CallDemand& demand, Protocol protocol) const {
   if (overheads_) {
     return time_with_overheads(demand, protocol);
   }

@@ -17,7 +17,7 @@ struct Hops {
 };
 
 /// What one way of running a call asks of the hardware, before the protocol is chosen.
-struct Demand {
+struct CallDemand {
   /// On the busiest ports, for all the payload.
   PortSeconds ports;
   /// What the busiest channel's SM moves, and its busiest connection across the fabric.
@@ -63,17 +63,17 @@ public:
   [[nodiscard]] const InterconnectSpec& local() const { return local_; }
   /// `most` channels, or the fewer that `bytes` are worth.
   [[nodiscard]] int channels_worth(double bytes, Protocol protocol, int most) const;
-  [[nodiscard]] Timing time(const Demand& demand, Protocol protocol) const;
+  [[nodiscard]] Timing time(const CallDemand& demand, Protocol protocol) const;
 
 private:
-  [[nodiscard]] double local_drain(const Demand& demand, Protocol protocol) const;
-  [[nodiscard]] double fabric_drain(const Demand& demand, Protocol protocol) const;
-  [[nodiscard]] Timing time_with_overheads(const Demand& demand, Protocol protocol) const;
+  [[nodiscard]] double local_drain(const CallDemand& demand, Protocol protocol) const;
+  [[nodiscard]] double fabric_drain(const CallDemand& demand, Protocol protocol) const;
+  [[nodiscard]] Timing time_with_overheads(const CallDemand& demand, Protocol protocol) const;
 
   bool overheads_;
   double hbm_rate_;
   InterconnectSpec local_;
-  TransportSpec fabric_;
+  NetTransportSpec fabric_;
 };
 
 } // namespace rackcast
