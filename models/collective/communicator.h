@@ -8,6 +8,8 @@
 
 namespace rackcast {
 
+struct NcclState;
+
 /// NCCL as one job has it on one cluster.
 class Nccl {
 public:
@@ -25,9 +27,7 @@ public:
   void warn_of_idle_settings(Warnings& warnings) const;
 
 private:
-  struct State;
-  class Planner;
-  std::shared_ptr<State> state_;
+  std::shared_ptr<NcclState> state_;
 };
 
 } // namespace rackcast

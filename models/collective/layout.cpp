@@ -11,9 +11,6 @@
 namespace rackcast {
 namespace {
 
-/// Doubled, they make the most channels that NCCL has.
-constexpr std::size_t max_rails = 32;
-
 /// `places` are the ranks' GPUs as if they were in the first domain, like which every other is built.
 std::vector<int> find_heads(const Topology& topology, const std::vector<int>& ranks,
                             const std::vector<GpuId>& places) {
@@ -23,7 +20,7 @@ std::vector<int> find_heads(const Topology& topology, const std::vector<int>& ra
       heads.insert(heads.end(), nics_beside(topology, places[i]), ranks[i]);
     }
   }
-  heads.resize(std::min(heads.size(), max_rails));
+  heads.resize(std::min<std::size_t>(heads.size(), max_rails));
   return heads;
 }
 
@@ -67,6 +64,10 @@ std::vector<int> Domain::ring_from(int first, int rail) const {
   return ring;
 }
 
+bool all_on_nvlink(const Topology& topology) {
+  return topology.interior() == Interior::nvswitch || topology.interior() == Interior::mesh;
+}
+
 int nics_beside(const Topology& topology, GpuId gpu) {
   const NicId first = topology.nearest_nic(gpu);
   int count = 1;
@@ -96,12 +97,12 @@ Layout make_layout(const Topology& topology, const LayoutKey& key, const NcclSet
   for (Domain& domain : layout.domains) {
     furnish(domain, topology, key, layout.spans_fabric());
     const std::size_t rails = layout.spans_fabric() ? domain.heads.size() : domain.mesh_rings.size();
-    layout.rails = std::max(layout.rails, static_cast<int>(std::min(rails, max_rails)));
+    layout.rails = std::max(layout.rails, std::min(static_cast<int>(rails), max_rails));
   }
-  const bool switched = topology.interior() == Interior::nvswitch;
-  layout.pxn = settings.pxn && (switched || topology.interior() == Interior::mesh) &&
-               topology.gpus_per_domain() == topology.gpus_per_node();
-  layout.nvswitch_reduces = switched && topology.gpu().compute_capability >= 9;
+  layout.pxn =
+      settings.pxn && all_on_nvlink(topology) && topology.gpus_per_domain() == topology.gpus_per_node();
+  layout.nvswitch_reduces =
+      topology.interior() == Interior::nvswitch && topology.gpu().compute_capability >= 9;
   layout.fabric_reduces = topology.fabric_kind() == FabricKind::infiniband;
   layout.nvls_enabled = settings.nvls;
   layout.sharp_enabled = settings.sharp;

@@ -9,6 +9,9 @@ namespace rackcast {
 class Topology;
 struct NcclSettings;
 
+/// Also the most channels that NCCL takes unasked.
+inline constexpr int max_rails = 32;
+
 /// The ranks of a communicator that reach each other without the fabric.
 struct Domain {
   /// In the order of their GPUs.
@@ -47,6 +50,9 @@ using LayoutKey = std::vector<std::pair<int, int>>;
 LayoutKey layout_key(const Topology& topology, std::span<const GpuId> gpus);
 
 Layout make_layout(const Topology& topology, const LayoutKey& key, const NcclSettings& settings);
+
+/// Whether NVLink joins all the GPUs of a node.
+bool all_on_nvlink(const Topology& topology);
 
 /// The NICs that `gpu` sends through are this many, from its nearest on.
 int nics_beside(const Topology& topology, GpuId gpu);

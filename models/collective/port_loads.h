@@ -2,6 +2,7 @@
 
 #include "models/topology/topology.h"
 
+#include <memory_resource>
 #include <unordered_map>
 
 namespace rackcast {
@@ -31,7 +32,10 @@ private:
   void charge(Port port, int from, int to, double seconds);
 
   const Topology* topology_;
-  std::unordered_map<std::uint64_t, double> seconds_;
+  /// Enough for a send, of which training plans two for each GPU.
+  std::array<std::byte, 512> first_ports_;
+  std::pmr::monotonic_buffer_resource memory_{first_ports_.data(), first_ports_.size()};
+  std::pmr::unordered_map<std::uint64_t, double> seconds_{&memory_};
   PortSeconds busiest_;
 };
 

@@ -1,5 +1,6 @@
 #include "models/collective/timing.h"
 
+#include "models/collective/layout.h"
 #include "sim/format.h"
 #include "sim/input/strings.h"
 
@@ -25,7 +26,7 @@ constexpr ByProtocol<WireFormat> formats{.ll = {0.5, 32 << 10, 32 << 10, 4 << 10
                                          .simple = {1, 512 << 10, 2 << 20, 32 << 10}};
 
 std::string_view local_interconnect(const Topology& topology) {
-  if (topology.interior() == Interior::pcie || topology.interior() == Interior::pairs) {
+  if (!all_on_nvlink(topology)) {
     return "pcie";
   }
   const double capability = topology.gpu().compute_capability;

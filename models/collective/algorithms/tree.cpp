@@ -5,8 +5,8 @@ namespace {
 
 std::vector<Schedule> tree_schedules(const Layout& layout, CollectiveOp /*op*/) {
   std::vector<Schedule> schedules;
-  for (int tree = 0; tree < (layout.spans_fabric() ? 2 : 1); ++tree) {
-    for (int rail = 0; rail < layout.rails; ++rail) {
+  for (int rail = 0; rail < layout.rails; ++rail) {
+    for (int tree = 0; tree < (layout.spans_fabric() ? 2 : 1); ++tree) {
       schedules.push_back(chained_all_reduce(layout, rail, tree_stage(layout, tree == 1)));
     }
   }

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "models/collective/profile.h"
+#include "models/collective/settings.h"
+
+#include <map>
+#include <set>
+
+namespace rackcast {
+
+/// What the communicators of one layout share.
+struct Shape {
+  std::shared_ptr<const Layout> layout;
+  std::map<std::pair<const Algorithm*, CollectiveOp>, Profile> profiles;
+};
+
+/// What the communicators of one job share.
+struct NcclState {
+  const Topology* topology;
+  NcclSettings settings;
+  CostModel costs;
+  std::map<LayoutKey, Shape> shapes;
+
+  /// What the plans so far have made of the settings.
+  std::set<const Algorithm*> algorithms_used;
+  bool protocol_applied = false;
+  bool fabric_crossed = false;
+};
+
+/// Chooses an algorithm, a protocol and channels for each call of one communicator, and routes them.
+std::vector<CollectivePlan> plan_calls(NcclState& state, std::span<const GpuId> gpus, std::uint64_t id,
+                                       std::span<const CollectiveCall> calls);
+
+} // namespace rackcast
