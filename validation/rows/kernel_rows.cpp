@@ -103,6 +103,9 @@ RowScenario memory_row(const Row& row, const Catalog& /*catalog*/) {
   if (const std::optional<CopyPeer> peer = copy_peer_of(kernel)) {
     scenario.copy("jobs.0.kernel.copy.size", row, "bytes_moved", "B");
     scenario.set("jobs.0.kernel.copy.peer", name_of(*peer));
+    if (*peer == CopyPeer::host && !kernel.ends_with("pinned")) {
+      scenario.assumptions.emplace_back("a host copy that is not said to be pinned: timed as if it were");
+    }
     return scenario;
   }
   scenario.copy("jobs.0.kernel.memory.size", row, "bytes_moved", "B");

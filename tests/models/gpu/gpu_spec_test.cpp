@@ -1,13 +1,7 @@
-#include "models/catalog/gpu_spec.h"
-#include "sim/input/yaml.h"
-#include "tests/support/checks.h"
+#include "tests/models/gpu/test_gpus.h"
 
 namespace rackcast {
 namespace {
-
-GpuSpec gpu_from(std::string_view yaml) {
-  return Catalog{}.get<GpuSpec>(parse_yaml(yaml, {"test.yaml", {}}));
-}
 
 TEST_CASE("every GPU of the catalog is complete") {
   const Catalog catalog;
