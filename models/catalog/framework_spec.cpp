@@ -21,6 +21,7 @@ void FrameworkSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
   keys.add(
       "split_pipeline_messages", split_pipeline_messages,
       "Whether tensor-parallel ranks each send a part of a pipeline message, without sequence parallelism.");
+  keys.add("step_overhead", step_overhead, "Input, logging and synchronisation, once a step.").range(0, 3600);
 
   keys.add("matmul_efficiency", matmul_efficiency, "The speed of its GEMMs and attention over a benchmark's.")
       .fitted(0.7, 1.2);
@@ -30,9 +31,10 @@ void FrameworkSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
   keys.add("fp8_cast_traffic", fp8_cast_traffic,
            "Memory traffic of its FP8 casts over one cast with a transpose.")
       .fitted(0.2, 8);
-  keys.add("host_time", host_time, "The host's time to launch one operation.").fitted(1e-6, 100e-6);
-  keys.add("step_overhead", step_overhead, "Input, logging and synchronisation, once a step.")
-      .fitted(0.5e-3, 0.2);
+  keys.add("host_time", host_time, "The host's time to launch one operation.").fitted(1e-6, 150e-6);
+  keys.add("interference", interference,
+           "What kernels lose to communication beside them, over its share of SMs and HBM.")
+      .fitted(0.5, 5);
   keys.add("gpu_spread", gpu_spread,
            "The standard deviation of speed among healthy GPUs; the slowest sets the pace.")
       .fitted(0, 0.05);

@@ -27,12 +27,13 @@ struct FrameworkSpec {
   bool fused_pointwise = true;
   bool fused_accumulation = true;
   bool split_pipeline_messages = true;
+  Time step_overhead = 10_ms;
 
   double matmul_efficiency = 1;
   double pointwise_traffic = 1;
   double fp8_cast_traffic = 1;
   Time host_time = 10_us;
-  Time step_overhead = 10_ms;
+  double interference = 1;
   double gpu_spread = 0;
 
   /// Measured over predicted step time, at the 5th and 95th percentiles.

@@ -8,7 +8,7 @@ namespace {
 constexpr double max_width = 1 << 20;
 
 void declare_attention(Keys& keys, ModelShape& model) {
-  keys.add("heads", model.heads, "Query heads.").range(1, 4096).otherwise("required");
+  keys.add("heads", model.heads, "Query heads.").range(0, 4096).otherwise("required");
   keys.add("kv_heads", model.kv_heads, "Key and value heads.").range(1, 4096).otherwise("`heads`");
   keys.add("head_dim", model.head_dim, "The size of a query or key head.")
       .range(1, 4096)
@@ -80,14 +80,14 @@ void check_transformer(const ModelShape& model) {
 
 void ModelShape::declare(Keys& keys, const Catalog& /*catalog*/) {
   keys.add("family", family, "A causal transformer, a masked one such as BERT, or a bottleneck ResNet.");
-  keys.add("layers", layers, "Transformer layers.").range(1, 4096).otherwise("required");
+  keys.add("layers", layers, "Transformer layers.").range(0, 4096).otherwise("required");
   keys.add("hidden", hidden, "The width of the residual stream.")
-      .range(1, max_width / 4)
+      .range(0, max_width / 4)
       .otherwise("required");
   keys.add("ffn_hidden", ffn_hidden, "The width of a dense MLP.")
       .range(1, max_width)
       .otherwise("4 x `hidden`");
-  keys.add("vocab", vocab, "Tokens in the vocabulary.").range(1, 1 << 24).otherwise("required");
+  keys.add("vocab", vocab, "Tokens in the vocabulary.").range(0, 1 << 24).otherwise("required");
   keys.add("seq_len", seq_len, "The sequence length of a job that gives none.").range(1, 1 << 26);
   keys.add("gated_mlp", gated_mlp, "Whether the MLP has a gate, as in SwiGLU.");
   keys.add("tied_embeddings", tied_embeddings, "Whether the output layer shares the embedding's weights.");

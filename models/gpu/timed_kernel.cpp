@@ -10,14 +10,14 @@ GpuOffer offer_beside(const GpuSpec& gpu, Load load) {
   return {std::max(static_cast<double>(gpu.sms - load.sms), gpu.sms / 2.0), std::max(1 - hbm, 0.5)};
 }
 
-TimedKernel::TimedKernel(const GpuSpec& gpu, Kernel kernel, double launch_seconds, double time_scale)
-    : gpu_(&gpu), kernel_(std::move(kernel)), launch_seconds_(launch_seconds), time_scale_(time_scale) {
+TimedKernel::TimedKernel(const GpuSpec& gpu, Kernel kernel, double launch_seconds, KernelHandicap handicap)
+    : gpu_(&gpu), kernel_(std::move(kernel)), launch_seconds_(launch_seconds), handicap_(handicap) {
   times_.emplace_back(Load{}, Time::from_seconds(cost(offer_beside(gpu, {})).seconds));
 }
 
 KernelCost TimedKernel::cost(GpuOffer offer) const {
   KernelCost total = kernel_cost(*gpu_, kernel_, offer);
-  total.seconds = total.seconds * time_scale_ + launch_seconds_;
+  total.seconds = total.seconds * handicap_.time_scale + launch_seconds_;
   return total;
 }
 
@@ -28,8 +28,8 @@ Time TimedKernel::beside(Load load) const {
     }
   }
   // Fewer SMs can suit a tile shape better, but the kernel was chosen for the whole GPU.
-  const Time time = std::max(alone(), Time::from_seconds(cost(offer_beside(*gpu_, load)).seconds));
-  return times_.emplace_back(load, time).second;
+  const Time shared = std::max(alone(), Time::from_seconds(cost(offer_beside(*gpu_, load)).seconds));
+  return times_.emplace_back(load, alone() + (shared - alone()) * handicap_.interference).second;
 }
 
 } // namespace rackcast

@@ -8,12 +8,18 @@ namespace rackcast {
 /// What is left of a GPU for compute kernels beside `load`.
 GpuOffer offer_beside(const GpuSpec& gpu, Load load);
 
+/// How a software stack's kernels differ from a benchmark's.
+struct KernelHandicap {
+  double time_scale = 1;
+  /// Scales the time that it loses to communication beside it.
+  double interference = 1;
+};
+
 /// A kernel on one kind of GPU, which remembers its time under each load that it has met.
 class TimedKernel {
 public:
-  /// `gpu` must outlive it. Every run takes `time_scale` times its cost, plus `launch_seconds`. Throws
-  /// BadSetting as kernel_cost() does.
-  TimedKernel(const GpuSpec& gpu, Kernel kernel, double launch_seconds, double time_scale = 1);
+  /// `gpu` must outlive it. `launch_seconds` is added to every run. Throws BadSetting as kernel_cost() does.
+  TimedKernel(const GpuSpec& gpu, Kernel kernel, double launch_seconds, KernelHandicap handicap = {});
 
   [[nodiscard]] const Kernel& kernel() const { return kernel_; }
   [[nodiscard]] KernelCost cost(GpuOffer offer) const;
@@ -24,7 +30,7 @@ private:
   const GpuSpec* gpu_;
   Kernel kernel_;
   double launch_seconds_;
-  double time_scale_;
+  KernelHandicap handicap_;
   mutable std::vector<std::pair<Load, Time>> times_;
 };
 

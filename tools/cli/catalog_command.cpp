@@ -1,5 +1,6 @@
 #include "tools/cli/catalog_command.h"
 
+#include "models/catalog/hugging_face.h"
 #include "models/catalog/sections.h"
 #include "sim/format.h"
 #include "sim/input/strings.h"
@@ -24,7 +25,7 @@ std::string list_section(const Catalog& catalog, const Section& section) {
 
 std::string show_entry(const Catalog& catalog, const Section& section, const Node& reference) {
   const Catalog::Layers layers = catalog.layers(section.name, reference);
-  std::string text = fmt::format("# {}: {}\n", section.name, layers.name);
+  std::string text = fmt::format("# {}: {}\n", section.name, layers.name.empty() ? "custom" : layers.name);
   for (const Node& mapping : layers.mappings) {
     if (const Node* source = mapping.find("source")) {
       text += wrap("# ", "Source: " + source->text());
@@ -49,6 +50,10 @@ void catalog_command(const std::string& name) {
                std::ranges::count(names, listed) > 0) {
       text += (text.empty() ? "" : "---\n") + show_entry(catalog, section, Node::scalar(name));
     }
+  }
+  if (const Node file = Node::scalar(name); text.empty() && names_model_file(file, catalog)) {
+    const Section& models = *std::ranges::find(catalog_sections(), ModelShape::section, &Section::name);
+    text = show_entry(catalog, models, translate_hugging_face(file));
   }
   if (text.empty()) {
     throw InputError(fmt::format("'{}' is not in the catalog; {}", printable(name), suggest(name, known)));

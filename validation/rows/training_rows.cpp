@@ -1,10 +1,13 @@
 #include "models/catalog/model_shape.h"
+#include "models/catalog/node_spec.h"
 #include "sim/arithmetic.h"
 #include "sim/input/strings.h"
 #include "validation/rows/cluster_columns.h"
 #include "validation/rows/rows.h"
 
 #include <fmt/core.h>
+
+#include <bit>
 
 namespace rackcast {
 namespace {
@@ -17,11 +20,23 @@ std::string in_train(std::string_view key) {
 RowScenario training_on_gpus(const Row& row, const Catalog& catalog) {
   RowScenario scenario{row};
   const int gpus = row.get<int>("gpus", {1, 1 << 20});
-  set_cluster(scenario, row, catalog, ceil_div(gpus, row.get_or("gpus_per_node", 8, {1, 1024})),
-              "jobs.0.train");
-  const int in_node = Value<int>::read(*scenario.document.find("cluster.node.gpus"), {});
-  scenario.set("cluster.nodes", std::to_string(ceil_div(gpus, in_node)));
-  scenario.set("jobs.0.placement.gpus", fmt::format("0-{}", gpus - 1));
+  const int nodes = ceil_div(gpus, row.get_or("gpus_per_node", 8, {1, 1024}));
+  set_cluster(scenario, row, catalog, nodes, "jobs.0.train");
+  const auto node = catalog.get<NodeSpec>(*scenario.document.find("cluster.node"));
+  const int domain = node.nvlink_domain.value_or(node.gpus);
+  // A run over several racks had room to keep its groups inside them, by using a power of two of each.
+  const int used =
+      gpus > domain && domain > node.gpus ? static_cast<int>(std::bit_floor(1U * domain)) : domain;
+  scenario.set("cluster.nodes", std::to_string(gpus > domain ? ceil_div(gpus, used) * domain / node.gpus
+                                                             : ceil_div(gpus, node.gpus)));
+
+  const std::int64_t replica = std::int64_t{row.get_or("tp", 1, {1, 4096})} * row.get_or("pp", 1, {1, 4096}) *
+                               row.get_or("cp", 1, {1, 4096});
+  const std::int64_t dp = row.get_or("dp", gpus / replica, {1, 1 << 20});
+  if (dp * replica != gpus) {
+    row.fail(fmt::format("dp x tp x pp x cp is {}, but gpus is {}; correct one of them", dp * replica, gpus));
+  }
+  scenario.set(in_train("parallel.dp"), std::to_string(dp));
   scenario.set(in_train("check_memory"), "false");
   scenario.copy(in_train("global_batch"), row, "global_batch");
   scenario.copy_or(in_train("micro_batch"), row, "micro_batch", "one sequence");
@@ -61,7 +76,7 @@ void set_model_columns(RowScenario& scenario, const Row& row, const Catalog& cat
 }
 
 void set_parallel_columns(RowScenario& scenario, const Row& row) {
-  for (const std::string_view column : {"tp", "pp", "cp", "dp", "ep"}) {
+  for (const std::string_view column : {"tp", "pp", "cp", "ep"}) {
     scenario.copy_or(in_train(fmt::format("parallel.{}", column)), row, column, "");
   }
   if (row.get_or("pp", 1) > 1) {

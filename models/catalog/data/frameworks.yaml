@@ -6,8 +6,8 @@ frameworks:
     matmul_efficiency: 1
     pointwise_traffic: 1.2
     fp8_cast_traffic: 1
-    host_time: 15us
-    step_overhead: 10ms
+    host_time: 20us
+    interference: 1.5
     gpu_spread: 0.01
     range_low: 0.85
     range_high: 1.15
@@ -19,6 +19,7 @@ frameworks:
     matmul_efficiency: 1
     pointwise_traffic: 1.2
     fp8_cast_traffic: 1
+    host_time: 40us
   megatron-core:
     base: transformer-engine
     validated: true
@@ -32,6 +33,7 @@ frameworks:
     fp8_parameters: true
     matmul_efficiency: 1
     fp8_cast_traffic: 1
+    host_time: 40us
   megatron-bridge:
     base: transformer-engine
     validated: true
@@ -70,6 +72,7 @@ frameworks:
     matmul_efficiency: 1
     pointwise_traffic: 1.2
     fp8_cast_traffic: 1
+    gpu_spread: 0.01
   pytorch-ddp:
     base: pytorch
     aliases: [ddp]
@@ -81,7 +84,6 @@ frameworks:
   composer-fsdp:
     base: pytorch-fsdp
     validated: true
-    gpu_spread: 0.01
   torchtitan: {base: pytorch-fsdp, fp32_reduction: true}
   nanotron:
     base: pytorch

@@ -91,7 +91,11 @@ void write_expert_mlp(UnitWriter& writer, const ExpertShares& shares, double sha
                         .inputs = model.hidden,
                         .outputs = model.experts,
                         .quantisable = false});
-  writer.pointwise(tokens * model.experts, {8, 8, 2});
+  // Scores, their top k, the balancing loss and the counts for dispatch are many small kernels.
+  constexpr int routing_kernels = 8;
+  for (int kernel = 0; kernel < routing_kernels; ++kernel) {
+    writer.pointwise(tokens * model.experts, {2, 2, 0.25});
+  }
   if (model.shared_ffn_hidden > 0) {
     write_dense_mlp(writer, model.shared_ffn_hidden);
   }

@@ -32,7 +32,6 @@ inline constexpr std::array slot_names{"tensor-parallel",   "context-parallel",
 enum TrainingStream : StreamId {
   layer_stream = main_stream + 1,
   data_stream,
-  host_stream,
   forward_send_stream,
   forward_receive_stream,
   backward_send_stream,

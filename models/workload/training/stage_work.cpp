@@ -29,8 +29,8 @@ public:
     const std::vector<std::vector<Op>> gathered = write_prologue(work);
     for (std::size_t chunk = 0; chunk < units_.size(); ++chunk) {
       const Buckets buckets = data_.buckets(units_[chunk]);
-      work.chunks.push_back({paced(forward(buckets, {})), paced(backward(buckets, false)),
-                             paced(forward(buckets, gathered[chunk])), paced(backward(buckets, true))});
+      work.chunks.push_back({forward(buckets, {}), backward(buckets, false),
+                             forward(buckets, gathered[chunk]), backward(buckets, true)});
     }
     work.epilogue = epilogue();
     describe_message(work);
@@ -128,24 +128,6 @@ private:
       block.add(await_data);
     }
     return block.block();
-  }
-
-  /// A pass cannot end before the host has launched all of it.
-  [[nodiscard]] Block paced(Block block) const {
-    Time host;
-    Time gpu;
-    for (const Op& op : block) {
-      host += op.kind == Op::Kind::wait ? Time{} : config_.framework.host_time;
-      gpu = op.kind == Op::Kind::kernel
-                ? std::min(Time::horizon(), gpu + ops_.script().kernels[op.index].alone())
-                : gpu;
-    }
-    if (!ops_.overheads() || host <= gpu) {
-      return block;
-    }
-    return joined({{on_stream(role::host_stream, ops_.script().delay(host))},
-                   block,
-                   {wait_for(role::host_stream, Account::other)}});
   }
 
   [[nodiscard]] Block epilogue() const {

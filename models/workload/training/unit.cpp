@@ -11,8 +11,10 @@ OpMaker::OpMaker(Script& script, const TrainConfig& config, const TrainLayout& l
       straggling_(overheads ? 1 + config.framework.gpu_spread * std::sqrt(2 * std::log(layout.gpus())) : 1) {}
 
 Op OpMaker::kernel(Kernel kernel, double time_scale) const {
-  return script_.kernel(
-      {gpu_, std::move(kernel), overheads_ ? queued_launch_seconds(gpu_) : 0, straggling_ * time_scale});
+  return script_.kernel({gpu_,
+                         std::move(kernel),
+                         overheads_ ? queued_launch_seconds(gpu_) : 0,
+                         {straggling_ * time_scale, config_.framework.interference}});
 }
 
 Op OpMaker::gemm(Gemm gemm) const {
@@ -37,6 +39,22 @@ Op OpMaker::cast(double elements) const {
 Op OpMaker::collective(Slot slot, CollectiveOp op, double bytes, Account account) const {
   constexpr double most_bytes = 0x1p53;
   return script_.collective(slot, {op, Bytes{std::llround(std::min(bytes, most_bytes))}}, account);
+}
+
+void OpMaker::add_launch_gaps(Block& block) const {
+  double host = 0;
+  double gpu = 0;
+  for (const Op& op : block) {
+    host += op.kind == Op::Kind::kernel || op.kind == Op::Kind::collective
+                ? config_.framework.host_time.seconds()
+                : 0;
+    gpu += op.kind == Op::Kind::kernel ? script_.kernels[op.index].alone().seconds() : 0;
+  }
+  // Short kernels drain the queue well before the host is slower on average, so the two meet in a rounded
+  // corner.
+  if (overheads_ && host > 0) {
+    block.push_back(script_.delay(Time::from_seconds(std::cbrt(std::pow(host, 3) + std::pow(gpu, 3)) - gpu)));
+  }
 }
 
 void UnitWriter::step(const Block& forward, Block backward) {
@@ -71,6 +89,8 @@ Unit UnitWriter::finish(bool recompute, double input_bytes) {
     unit_.backward.push_back(
         ops_.pointwise(unit_.parameters.total() * (config.activation_bytes() + 2 * config.gradient_bytes())));
   }
+  ops_.add_launch_gaps(unit_.forward);
+  ops_.add_launch_gaps(unit_.backward);
   return std::move(unit_);
 }
 

@@ -52,6 +52,8 @@ public:
   /// The cast of a 16-bit tensor to the GEMMs' precision, with its transpose.
   [[nodiscard]] Op cast(double elements) const;
   [[nodiscard]] Op collective(Slot slot, CollectiveOp op, double bytes, Account account) const;
+  /// Appends the time that the GPU waits for the host to launch the block.
+  void add_launch_gaps(Block& block) const;
 
 private:
   [[nodiscard]] Op kernel(Kernel kernel, double time_scale) const;

@@ -1,0 +1,139 @@
+#include "sim/random.h"
+#include "tests/support/training.h"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+namespace rackcast {
+namespace {
+
+/// Random training scenarios of up to 256 GPUs, with what makes ranks differ: small switches, ECMP, scattered
+/// placement, stragglers, dead links and second jobs.
+class ScenarioDraw {
+public:
+  explicit ScenarioDraw(std::uint64_t seed)
+      : random_(seed, "scenario"), settings_{{"seed", std::to_string(seed)}} {}
+
+  Settings draw(int most_nodes) {
+    nodes_ = 1 << random_.below(std::bit_width(static_cast<unsigned>(most_nodes)));
+    draw_cluster();
+    draw_job();
+    draw_disturbances();
+    return settings_;
+  }
+
+private:
+  template <class Choice>
+  Choice one_of(std::initializer_list<Choice> choices) {
+    return choices.begin()[random_.below(std::ssize(choices))];
+  }
+  bool one_in(int times) { return random_.below(times) == 0; }
+  template <class Setting>
+  void set(const std::string& path, const Setting& value) {
+    settings_.emplace_back(path, fmt::format("{}", value));
+  }
+
+  void draw_cluster() {
+    set("cluster.node", one_of({"dgx-h100", "dgx-h100", "dgx-h100", "dgx-a100", "dgx-1", "pcie-l40s"}));
+    set("cluster.nodes", nodes_ + 2);
+    set("cluster.fabric.kind", one_of({"infiniband", "roce"}));
+    set("cluster.fabric.topology", one_of({"rail", "fat-tree"}));
+    set("cluster.fabric.routing", one_of({"ecmp", "ecmp", "adaptive", "static", "spray"}));
+    set("cluster.fabric.switch_ports", one_of({8, 16}));
+    set("cluster.fabric.link_rate", one_of({"100Gb/s", "400Gb/s"}));
+    set("jobs.0.placement", one_of({"packed", "scattered"}));
+  }
+
+  void draw_job() {
+    const int tp = one_of({1, 2, 4, 8});
+    const int pp = std::min(one_of({1, 2, 4}), nodes_ * 8 / tp);
+    const int cp = std::min(one_of({1, 1, 2}), nodes_ * 8 / tp / pp);
+    const int dp = nodes_ * 8 / tp / pp / cp;
+    const int chunks = pp > 1 ? one_of({1, 2}) : 1;
+    const bool experts = one_in(4);
+    set(".model", fmt::format("{{base: {}, layers: {}, vocab: 32000}}",
+                              experts ? "mixtral-8x7b" : "llama3-8b", pp * chunks + random_.below(3)));
+    set(".framework", one_of({"megatron-core", "nemo", "megatron-lm", "pytorch-fsdp"}));
+    set(".precision", "fp16");
+    set(".check_memory", false);
+    set(".seq_len", one_of({2048, 8192}));
+    set(".recompute", one_of({"none", "selective", "full"}));
+    set(".global_batch", dp * pp * one_of({1, 2}));
+    set(".parallel", fmt::format("{{tp: {}, pp: {}, cp: {}, dp: {}, virtual_stages: {}, zero_stage: {}}}", tp,
+                                 pp, cp, dp, chunks, random_.below(4)));
+    if (experts) {
+      set(".parallel.ep", std::min(8, tp * cp * dp));
+      set(".expert_imbalance", one_of({1.0, 1.4}));
+    }
+  }
+
+  void draw_disturbances() {
+    const auto when = [this] { return one_of({"0s", "0s", "40ms"}); };
+    std::string faults;
+    if (one_in(3)) {
+      faults += fmt::format("{{at: {}, gpu: {}, slowdown: {}}}, ", when(), random_.below(nodes_ * 8L),
+                            one_of({1.1, 1.5}));
+    }
+    if (nodes_ >= 8 && one_in(3)) {
+      faults += fmt::format("{{at: {}, link: [leaf0, spine0], capacity: {}}}", when(), one_of({0.0, 0.25}));
+    }
+    set("faults", "[" + faults + "]");
+    if (one_in(4)) {
+      set("jobs.1", "{start: 20ms, collective: {op: all_to_all, size: 1GB, ranks: 16}}");
+    } else if (one_in(6)) {
+      set("jobs.1", fmt::format("{{flows: [{{from: 0, to: {}, size: 2GB, start: 15ms}}]}}",
+                                1 + random_.below(nodes_ * 8L)));
+    }
+  }
+
+  Random random_;
+  Settings settings_;
+  int nodes_ = 1;
+};
+
+double breakdown_sum(const Result& result) {
+  double sum = 0;
+  for (const std::string part : {"compute", "exposed_communication", "pipeline_bubble", "other"}) {
+    sum += result.number("jobs.0.breakdown_s." + part);
+  }
+  return sum;
+}
+
+TEST_CASE("on random scenarios the shortcuts stay within 0.5% of --exact") {
+  // RACKCAST_SEEDS=1000 runs more of them, on larger clusters.
+  const char* asked = std::getenv("RACKCAST_SEEDS");
+  double worst = 0;
+  for (int seed = 0; seed < (asked == nullptr ? 40 : std::stoi(asked)); ++seed) {
+    const Scenario scenario =
+        small_training(ScenarioDraw{static_cast<std::uint64_t>(seed)}.draw(asked == nullptr ? 8 : 32));
+    INFO(scenario.yaml());
+    const Result quick = simulate(scenario);
+    const Result exact = simulate(scenario, {.exact = true});
+    const double step = exact.number("jobs.0.step_time_s");
+    worst = std::max(worst, std::abs(quick.number("jobs.0.step_time_s") / step - 1));
+    CHECK(quick.number("jobs.0.step_time_s") == near(step, 0.005));
+    CHECK(quick.number("time_s") == near(exact.number("time_s"), 0.005));
+    CHECK(quick.number("jobs.0.breakdown_s.compute") ==
+          near(exact.number("jobs.0.breakdown_s.compute"), 0.01));
+    CHECK(quick.number("network.delivered_bytes") == near(exact.number("network.delivered_bytes"), 1e-9));
+    CHECK(breakdown_sum(quick) == near(quick.number("jobs.0.step_time_s"), 1e-9));
+    CHECK(breakdown_sum(exact) == near(step, 1e-9));
+  }
+  MESSAGE("the largest difference in step time is ", 100 * worst, "%");
+}
+
+TEST_CASE("the shortcuts save events, and a slow GPU or ECMP does not undo that") {
+  const Settings job{{"cluster.nodes", "8"}, {".parallel", "{tp: 8, pp: 2}"}, {".global_batch", "128"}};
+  const auto events = [&](const Settings& more, bool exact) {
+    return simulate(small_training(job + more), {.exact = exact}).number("engine.events");
+  };
+  const double in_full = events({}, true);
+  CHECK(events({}, false) < in_full / 20);
+  CHECK(
+      events({{"cluster.fabric", "{routing: ecmp, switch_ports: 8}"}, {"faults", "[{gpu: 0, slowdown: 2}]"}},
+             false) < in_full / 3);
+}
+
+} // namespace
+} // namespace rackcast

@@ -1,0 +1,172 @@
+#include "models/network/back_ends.h"
+#include "models/workload/block_writer.h"
+#include "models/workload/training/cast_builder.h"
+#include "models/workload/training/roles.h"
+#include "models/workload/training/stage_program.h"
+#include "models/workload/workload.h"
+#include "tests/support/clusters.h"
+
+#include <numeric>
+
+namespace rackcast {
+namespace {
+
+using doctest::Contains;
+
+/// Runs scripts on bare wires: one switch, and one GPU and NIC a node.
+struct BareRig {
+  explicit BareRig(int ranks, const std::string& rate = "50GB/s")
+      : topology(hosts_on(ranks, "topology: single-switch, link_latency: 0s, link_rate: " + rate), false),
+        devices(engine, topology.gpu(), ranks), jobs_on_node(ranks, 1) {}
+
+  Op busy(Time duration) { return script.kernel({topology.gpu(), FixedKernel{duration}, 0}); }
+  void on_done() { end = engine.now(); }
+
+  void run(Cast cast, bool exact) {
+    cast.plan_groups(script, nccl, 0, engine);
+    workload.emplace(std::move(script), std::move(cast),
+                     Environment{engine, topology, *network, devices, runner, jobs_on_node}, exact);
+    workload->start(Callback::to<&BareRig::on_done>(this));
+    engine.run();
+  }
+
+  /// A forward pass takes `forward` through each chunk, and a backward pass twice that.
+  void run_pipeline(const TrainLayout& layout, PipelineKind kind, Time forward, Bytes message, bool exact) {
+    script.slot_names.assign(role::slot_names.begin(), role::slot_names.end());
+    const Block there{busy(forward * 0.5), busy(forward * 0.5)};
+    const Block back{busy(forward), busy(forward)};
+    for (int stage = 0; stage < layout.pp; ++stage) {
+      StageWork work{.message = message, .receive_ahead = layout.micro_batches % 2 == 1};
+      work.chunks.assign(layout.virtual_stages, {there, back, there, back});
+      script.programs.push_back(write_stage_program(script, layout, kind, stage, work));
+    }
+    std::vector<GpuId> gpus(layout.pp);
+    std::iota(gpus.begin(), gpus.end(), 0);
+    run(build_training_cast({}, layout, gpus, 1), exact);
+  }
+
+  Catalog catalog;
+  Engine engine;
+  Topology topology;
+  Devices devices;
+  std::vector<int> jobs_on_node;
+  std::unique_ptr<Network> network = make_flow_network(engine, topology);
+  CollectiveRunner runner{engine, *network};
+  NcclSettings settings;
+  Nccl nccl{topology, catalog, settings, false};
+  Script script;
+  std::optional<Workload> workload;
+  std::optional<Time> end;
+};
+
+TEST_CASE("a real pipeline: 1F1B on 4 stages takes 33 ms, 9 of them idle on each") {
+  // (8 micro-batches + 3 to fill and drain) x (1 ms + 2 ms).
+  for (const bool exact : {false, true}) {
+    BareRig rig{4};
+    rig.run_pipeline({.pp = 4, .micro_batches = 8}, PipelineKind::one_f_one_b, 1_ms, 0_B, exact);
+    CHECK(rig.end == 33_ms);
+    for (RankId stage = 0; stage < 4; ++stage) {
+      CHECK(rig.workload->accounts(stage).of(Account::bubble) == 9_ms);
+      CHECK(rig.workload->accounts(stage).of(Account::compute) == 24_ms);
+    }
+  }
+}
+
+TEST_CASE("with 10 MB activations, that pipeline makes 48 transfers of 480 MB in all") {
+  // 3 boundaries x 8 micro-batches x 2 directions.
+  BareRig rig{4};
+  rig.run_pipeline({.pp = 4, .micro_batches = 8}, PipelineKind::one_f_one_b, 1_ms, 10_MB, false);
+  TrafficLedger ledger{std::vector<double>(rig.topology.link_count())};
+  rig.workload->enter_traffic(ledger);
+  CHECK(ledger.delivered_bytes == 480e6);
+  // Filling and draining alone cross each boundary twice, at 0.2 ms a time.
+  CHECK(rig.end >= 33_ms + 1200_us);
+}
+
+TEST_CASE("every schedule finishes, with a bubble of (stages - 1) chunk passes where it can fill") {
+  for (const int pp : {2, 3, 5}) {
+    for (const int chunks : {1, 2, 3}) {
+      for (const int micro_batches : {1, 2, 5, 6, 7, 15}) {
+        for (const PipelineKind kind : {PipelineKind::one_f_one_b, PipelineKind::gpipe}) {
+          CAPTURE(pp);
+          CAPTURE(chunks);
+          CAPTURE(micro_batches);
+          BareRig rig{pp};
+          rig.run_pipeline({.pp = pp, .virtual_stages = chunks, .micro_batches = micro_batches}, kind, 1_ms,
+                           0_B, false);
+          // Too few micro-batches to fill it: the first goes all the way, and the others follow a pass apart.
+          const int passes =
+              micro_batches >= pp ? micro_batches * chunks + pp - 1 : pp * chunks + micro_batches - 1;
+          CHECK(rig.end == 3_ms * passes);
+        }
+      }
+    }
+  }
+}
+
+TEST_CASE("1F1B holds a micro-batch for each later stage, and GPipe holds all") {
+  const TrainLayout layout{.pp = 4, .micro_batches = 65536};
+  const std::vector<double> one{1};
+  CHECK(PipelineSchedule{layout, PipelineKind::one_f_one_b, 0}.peak(one) == 4);
+  CHECK(PipelineSchedule{layout, PipelineKind::one_f_one_b, 3}.peak(one) == 1);
+  CHECK(PipelineSchedule{layout, PipelineKind::gpipe, 3}.peak(one) == 65536);
+  // Korthikanti et al.: interleaving holds pp x chunks + pp - 1 chunk passes on the first stage.
+  const TrainLayout interleaved{.pp = 4, .virtual_stages = 3, .micro_batches = 64};
+  CHECK(PipelineSchedule{interleaved, PipelineKind::one_f_one_b, 0}.peak(std::vector<double>(3, 1)) == 15);
+}
+
+/// Ranks 4-7 all-reduce, then all eight all-gather, with or without rank 7.
+void run_subgroups(BareRig& rig, Bytes size, bool rank_7_gathers) {
+  rig.script.slot_names = {"upper", "world"};
+  const int reduce =
+      rig.script.add({rig.script.collective(0, {CollectiveOp::all_reduce, size}, Account::data)});
+  const int gather =
+      rig.script.add({rig.script.collective(1, {CollectiveOp::all_gather, size}, Account::data)});
+  rig.script.programs = {Program::of({gather}), Program::of({reduce, gather}), Program::of({reduce})};
+  Cast cast{{{0, 0}, {1, 0}, {2, 0}, {3, 0}, {4, 1}, {5, 1}, {6, 1}, {7, rank_7_gathers ? 1 : 2}}, 2};
+  cast.add_group(0, std::array{4, 5, 6, 7});
+  cast.add_group(1, std::array{0, 1, 2, 3, 4, 5, 6, 7});
+  rig.run(std::move(cast), false);
+}
+
+TEST_CASE("a subgroup's collective comes before the whole group's") {
+  // 2 x 3/4 x 1 GB, then 7/8 x 1 GB, at 50 GB/s.
+  BareRig rig{8};
+  run_subgroups(rig, 1_GB, true);
+  CHECK(rig.end.value().seconds() == near(0.030 + 0.0175));
+}
+
+TEST_CASE("empty collectives release what waits on them") {
+  BareRig rig{8};
+  run_subgroups(rig, 0_B, true);
+  CHECK(rig.end == Time{});
+}
+
+TEST_CASE("a missing call stops the run at once, naming the rank and the collective") {
+  BareRig rig{8};
+  run_subgroups(rig, 1_GB, false);
+  CHECK_FALSE(rig.end);
+  CHECK(doctest::String{rig.workload->waiting_for().c_str()} ==
+        Contains("all_gather of 1 GB in the world group: ranks 0-6 waiting for rank 7"));
+}
+
+TEST_CASE("only what a side stream leaves uncovered is exposed") {
+  // The all-reduce takes 20 ms. A second stream waits for it, then computes for 5 ms; the main one covers 15
+  // ms.
+  for (const bool exact : {false, true}) {
+    BareRig rig{2};
+    rig.script.slot_names = {"pair"};
+    const Op reduce = rig.script.collective(0, {CollectiveOp::all_reduce, 1_GB}, Account::data);
+    rig.script.programs = {Program::of(
+        {rig.script.add({on_stream(1, reduce), on_stream(2, wait_for(1, Account::data)),
+                         on_stream(2, rig.busy(5_ms)), rig.busy(15_ms), wait_for(2, Account::data)})})};
+    Cast cast{{{0, 0}, {1, 0}}, 1};
+    cast.add_group(0, std::array{0, 1});
+    rig.run(std::move(cast), exact);
+    CHECK(rig.end.value().seconds() == near(0.025));
+    CHECK(rig.workload->accounts(1).of(Account::data).seconds() == near(0.010));
+  }
+}
+
+} // namespace
+} // namespace rackcast
