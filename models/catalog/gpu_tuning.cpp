@@ -31,7 +31,7 @@ void declare_memory_tuning(Keys& keys, GpuTuning& tuning) {
       .range(1e9, 1e14);
   keys.add("row_flops", tuning.row_flops,
            "The FP32 FLOPs that an element of a softmax or norm is worth, on each pass over its row.")
-      .fitted(2, 100);
+      .range(0, 1000);
 }
 
 void declare_compute_tuning(Keys& keys, GpuTuning& tuning) {

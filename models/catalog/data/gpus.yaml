@@ -17,7 +17,7 @@ gpus:
       copy_efficiency: 0.85
       l2_usable: 0.7
       sm_bandwidth: 31GB/s # A cached copy on an L40, in github.com/RRZE-HPC/gpu-benches.
-      row_flops: 30
+      row_flops: 30 # Not fitted: libraries' kernels differ severalfold, and the few slowest would set it.
       fp32_efficiency: 0.9
       cast_efficiency: 0.9
       cast_l2_reach: 4

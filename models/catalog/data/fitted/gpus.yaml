@@ -8,7 +8,6 @@ gpus:
       memory_ramp: 3.702us
       copy_efficiency: 0.869
       l2_usable: 0.7262
-      row_flops: 65.13
       fp32_efficiency: 0.8695
       cast_efficiency: 0.8688
       cast_l2_reach: 1.915
