@@ -155,7 +155,8 @@ void Executor::end(RankId rank, StreamId id, Time started) {
     advance(rank);
     return;
   }
-  while (stream.next < stream.queue.size() && !begin(rank, stream.queue[stream.next++])) {
+  while (stream.current.op == nullptr && stream.next < stream.queue.size()) {
+    begin(rank, stream.queue[stream.next++]);
   }
   if (stream.next == stream.queue.size()) {
     stream.queue.clear();

@@ -54,6 +54,7 @@ frameworks:
     fp32_reduction: false
     matmul_efficiency: 1
     pointwise_traffic: 1.2
+    host_time: 40us
   megatron-deepspeed:
     base: megatron-lm
     validated: false

@@ -30,7 +30,7 @@ std::vector<GpuId> in_whole_blocks(std::span<const GpuId> offered, std::int64_t 
 GpuChoice choose_training_gpus(const TrainConfig& config, std::span<const GpuId> offered,
                                const Topology& topology, Warnings& warnings) {
   const Parallelism& parallel = config.parallel;
-  const std::int64_t expert_span =
+  const int expert_span =
       config.model.experts > 0 ? parallel.ep * parallel.expert_tp_or_default() : 1;
   const std::int64_t replica = std::int64_t{parallel.tp} * parallel.pp * parallel.cp;
   const std::int64_t least = replica * parallel.dp.value_or(1);
@@ -43,7 +43,7 @@ GpuChoice choose_training_gpus(const TrainConfig& config, std::span<const GpuId>
   }
   // An open dp grows in steps that the experts divide, if there is room for one.
   const std::int64_t with_experts =
-      std::lcm<std::int64_t>(parallel.tp * parallel.cp, expert_span) * parallel.pp;
+      std::lcm(std::int64_t{parallel.tp} * parallel.cp, expert_span) * parallel.pp;
   const std::int64_t step = parallel.dp || with_experts > std::ssize(offered) ? least : with_experts;
 
   std::vector<GpuId> usable;

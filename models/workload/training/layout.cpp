@@ -103,7 +103,7 @@ void resolve_experts(const TrainConfig& config, TrainLayout& layout) {
                     "lower it, or use a multiple of {} GPUs",
                     layout.ep, layout.expert_tp, counted(layout.stage_size(), "GPU"), layout.tp, layout.cp,
                     layout.dp,
-                    std::lcm<std::int64_t>(layout.tp * layout.cp, layout.ep * layout.expert_tp) * layout.pp));
+                    std::lcm(std::int64_t{layout.tp} * layout.cp, layout.ep * layout.expert_tp) * layout.pp));
   }
   if (layout.tp > 1 && !layout.sequence_parallel) {
     throw BadSetting("parallel.sequence_parallel",

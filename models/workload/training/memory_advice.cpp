@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace rackcast {
@@ -72,10 +73,10 @@ public:
         return std::nullopt;
       }
     }
-    for (auto lever = levers_.rbegin(); lever != levers_.rend(); ++lever) {
-      const std::size_t pulled = std::exchange(lever->position, 0);
-      while (lever->position < pulled && try_levers().bytes > usable_memory(gpu_)) {
-        ++lever->position;
+    for (Lever& lever : std::views::reverse(levers_)) {
+      const std::size_t pulled = std::exchange(lever.position, 0);
+      while (lever.position < pulled && try_levers().bytes > usable_memory(gpu_)) {
+        ++lever.position;
       }
     }
     return describe();

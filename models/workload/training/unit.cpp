@@ -1,6 +1,7 @@
 #include "models/workload/training/unit.h"
 
 #include <cmath>
+#include <ranges>
 
 namespace rackcast {
 
@@ -81,8 +82,8 @@ Unit UnitWriter::finish(bool recompute, double input_bytes) {
     unit_.scratch_bytes += std::max(0.0, unit_.saved_bytes - input_bytes);
     unit_.saved_bytes = input_bytes;
   }
-  for (auto step = backward_steps_.rbegin(); step != backward_steps_.rend(); ++step) {
-    unit_.backward.insert(unit_.backward.end(), step->begin(), step->end());
+  for (const Block& step : std::views::reverse(backward_steps_)) {
+    unit_.backward.insert(unit_.backward.end(), step.begin(), step.end());
   }
   if (const TrainConfig& config = ops_.config();
       !config.framework.fused_accumulation && unit_.parameters.total() > 0) {
