@@ -147,6 +147,9 @@ Node translate_hugging_face(const Node& path) {
         fmt::format("there is no file {}; paths start from the scenario's folder", printable(file.string())));
   }
   const Node config = load_yaml(file);
+  if (config.is_empty()) {
+    config.fail("the file is empty; download the model's config.json again");
+  }
   Node model = implied_keys(config);
   for (const auto& [theirs, ours] : renamed_keys) {
     if (const Node* value = given(config, theirs)) {

@@ -159,6 +159,12 @@ std::string_view syntax_remedy(std::string_view text, int line) {
     if (lines[near].substr(0, lines[near].find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
       return "indent with spaces, not tabs";
     }
+    if (trim(lines[near]).starts_with("```")) {
+      return "remove the Markdown fence";
+    }
+    if (trim(lines[near]).starts_with("//")) {
+      return "comments begin with #, not //";
+    }
   }
   return "check the indentation, brackets and quotes up to here";
 }

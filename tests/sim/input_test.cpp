@@ -91,6 +91,7 @@ TEST_CASE("faults in YAML name their line") {
   CHECK(message_of([] { yaml_of("a:\n\tb: 1\n\tc: 2\n"); }) == Contains("indent with spaces"));
   CHECK(message_of([] { yaml_of("a: 1\n---\nb: 2\n"); }) == Contains("in.yaml:3:1: a second YAML document"));
   CHECK(message_of([] { yaml_of("a: &x [*x]"); }) == Contains("inside its own anchor"));
+  CHECK(message_of([] { yaml_of("```yaml\na: 1\n```"); }) == Contains("remove the Markdown fence"));
   CHECK(message_of([] { yaml_of(","); }) == Contains("not valid YAML"));
   CHECK(message_of([] { yaml_of(std::string(100, '[') + std::string(100, ']')); }) ==
         Contains("nested more than 64"));

@@ -54,7 +54,8 @@ void OpMaker::add_launch_gaps(Block& block) const {
   // Short kernels drain the queue well before the host is slower on average, so the two meet in a rounded
   // corner.
   if (overheads_ && host > 0) {
-    block.push_back(script_.delay(Time::from_seconds(std::cbrt(std::pow(host, 3) + std::pow(gpu, 3)) - gpu)));
+    const double together = std::cbrt(std::pow(host, 3) + std::pow(gpu, 3));
+    block.push_back(script_.delay(Time::from_seconds(std::max(together - gpu, 0.0))));
   }
 }
 

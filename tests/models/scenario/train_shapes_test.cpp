@@ -56,6 +56,14 @@ TEST_CASE("awkward shapes that can run, do") {
   CHECK(long_context.number("jobs.0.mfu") > 0.3);
 }
 
+TEST_CASE("at extreme lengths attention is all that counts, until the clock ends") {
+  const auto time = [](const std::string& tokens) {
+    return step_time({{".seq_len", tokens}, {".global_batch", "16"}, {".check_memory", "false"}});
+  };
+  CHECK(time("67108864") == near(4 * time("33554432"), 0.01));
+  CHECK_THROWS_AS(train({{".seq_len", "67108864"}, {".global_batch", "1024"}, {".check_memory", "false"}}), CannotFinish);
+}
+
 TEST_CASE("65,536 micro-batches take 64 times as long as 1,024") {
   const auto time = [](const std::string& batch) {
     return step_time({{".parallel", "{tp: 8, pp: 2}"}, {".global_batch", batch}});
