@@ -58,9 +58,11 @@ TEST_CASE("no two headers define a type of one name in one namespace, which the 
       const std::vector<std::string_view> words = split(line, ' ');
       if (line.starts_with("namespace ")) {
         scope = words[1];
-      } else if (path.ends_with(".h") && line.find('{') != std::string_view::npos && line.find("<>") == std::string_view::npos &&
+      } else if (path.ends_with(".h") && line.find('{') != std::string_view::npos &&
+                 line.find("<>") == std::string_view::npos &&
                  (words[0] == "struct" || words[0] == "class" || words[0] == "enum")) {
-        const auto [first, fresh] = defined_in.emplace(scope + "::" + std::string{words[line.starts_with("enum class") ? 2 : 1]}, path);
+        const auto [first, fresh] = defined_in.emplace(
+            scope + "::" + std::string{words[line.starts_with("enum class") ? 2 : 1]}, path);
         CHECK(first->second == path);
       }
     }

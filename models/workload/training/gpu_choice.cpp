@@ -30,8 +30,7 @@ std::vector<GpuId> in_whole_blocks(std::span<const GpuId> offered, std::int64_t 
 GpuChoice choose_training_gpus(const TrainConfig& config, std::span<const GpuId> offered,
                                const Topology& topology, Warnings& warnings) {
   const Parallelism& parallel = config.parallel;
-  const int expert_span =
-      config.model.experts > 0 ? parallel.ep * parallel.expert_tp_or_default() : 1;
+  const int expert_span = config.model.experts > 0 ? parallel.ep * parallel.expert_tp_or_default() : 1;
   const std::int64_t replica = std::int64_t{parallel.tp} * parallel.pp * parallel.cp;
   const std::int64_t least = replica * parallel.dp.value_or(1);
   if (least > std::ssize(offered)) {

@@ -61,7 +61,8 @@ TEST_CASE("at extreme lengths attention is all that counts, until the clock ends
     return step_time({{".seq_len", tokens}, {".global_batch", "16"}, {".check_memory", "false"}});
   };
   CHECK(time("67108864") == near(4 * time("33554432"), 0.01));
-  CHECK_THROWS_AS(train({{".seq_len", "67108864"}, {".global_batch", "1024"}, {".check_memory", "false"}}), CannotFinish);
+  CHECK_THROWS_AS(train({{".seq_len", "67108864"}, {".global_batch", "1024"}, {".check_memory", "false"}}),
+                  CannotFinish);
 }
 
 TEST_CASE("65,536 micro-batches take 64 times as long as 1,024") {
