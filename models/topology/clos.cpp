@@ -120,6 +120,9 @@ public:
     for (std::size_t tier = 1; tier < levels_.size(); ++tier) {
       join(levels_[tier - 1], levels_[tier], cable);
     }
+    for (const Level& level : levels_) {
+      list_switches(level);
+    }
     if (fabric.routing == Routing::adaptive || fabric.routing == Routing::spray) {
       add_pools(graph, fabric.routing == Routing::spray);
     }
@@ -142,25 +145,25 @@ public:
   [[nodiscard]] LinkId uplink(NicId nic) const override { return reverse(ports_[nic].down); }
 
   [[nodiscard]] std::span<const LinkId> next_hops(VertexId at, NicId to) const override {
-    const Level& level = level_of(at);
-    const int index = at - level.first;
+    const Switch& here = switches_[at - levels_[0].first];
     const Port& port = ports_[to];
-    if (!is_above(level, index, port)) {
-      return std::span{level.up}.subspan(static_cast<std::size_t>(index) * level.up_ports, level.up_ports);
+    if (!here.is_above(port)) {
+      return here.up;
     }
-    if (&level == levels_.data()) {
+    if (here.level == levels_.data()) {
       return {&port.down, 1};
     }
-    const int child = port.leaf / (&level - 1)->leaves_per_block % level.children;
-    return std::span{level.down}.subspan(
-        static_cast<std::size_t>(index * level.children + child) * level.parallel, level.parallel);
+    const int child = (port.leaf - here.first_leaf) / (here.level - 1)->leaves_per_block;
+    return {here.down + std::ptrdiff_t{child} * here.level->parallel,
+            static_cast<std::size_t>(here.level->parallel)};
   }
 
   /// D-mod-k routing (Zahavi, 2010): the NICs of a leaf get ways of their own, as far as there are enough.
   [[nodiscard]] int static_choice(VertexId at, NicId to) const override {
-    const Level& level = level_of(at);
+    const Switch& here = switches_[at - levels_[0].first];
+    const Level& level = *here.level;
     const Port& port = ports_[to];
-    if (&level == levels_.data() || !is_above(level, at - level.first, port)) {
+    if (&level == levels_.data() || !here.is_above(port)) {
       return port.address / level.width;
     }
     const Level& below = *(&level - 1);
@@ -188,6 +191,19 @@ private:
     int leaf;
     int address;
     LinkId down;
+  };
+
+  /// What a hop needs of a switch, worked out once.
+  struct Switch {
+    const Level* level;
+    int first_leaf;
+    int end_leaf;
+    std::span<const LinkId> up;
+    const LinkId* down;
+
+    [[nodiscard]] bool is_above(const Port& port) const {
+      return port.leaf >= first_leaf && port.leaf < end_leaf;
+    }
   };
 
   template <class AddCable>
@@ -223,19 +239,18 @@ private:
     }
   }
 
-  [[nodiscard]] const Level& level_of(VertexId vertex) const {
-    const Level* level = &levels_.back();
-    while (vertex < level->first) {
-      --level;
+  void list_switches(const Level& level) {
+    for (int index = 0; index < level.switches(); ++index) {
+      const std::size_t place = index;
+      const int first_leaf = index / level.width * level.leaves_per_block;
+      switches_.push_back({&level, first_leaf, first_leaf + level.leaves_per_block,
+                           std::span{level.up}.subspan(place * level.up_ports, level.up_ports),
+                           level.down.data() + place * (level.down.size() / level.switches())});
     }
-    return *level;
-  }
-
-  static bool is_above(const Level& level, int index, const Port& port) {
-    return index / level.width == port.leaf / level.leaves_per_block;
   }
 
   std::vector<Level> levels_;
+  std::vector<Switch> switches_;
   std::vector<Port> ports_;
 };
 

@@ -58,6 +58,10 @@ bool Fabric::walk(NicId from, NicId to, std::uint64_t flow, const NextHops& hops
     if (hops.empty()) {
       return false;
     }
+    if (hops.size() == 1) {
+      links.push_back(hops.front());
+      continue;
+    }
     // Each switch salts the hash, or the tiers would all make the same choice.
     const auto choice =
         static_cast<std::uint32_t>(routing_ == Routing::by_destination ? wiring_->static_choice(at, to)

@@ -13,7 +13,7 @@ public:
   NodeInteriors(Graph& graph, const NodeSpec& node, int nodes, bool overheads);
 
   [[nodiscard]] VertexId first_nic() const { return first_nic_; }
-  /// Both count within a node.
+  /// Both count either within a node or across the cluster.
   [[nodiscard]] int nearest_nic(int gpu) const { return gpu * *node_->nics / node_->gpus; }
   [[nodiscard]] int nearest_gpu(int nic) const;
 

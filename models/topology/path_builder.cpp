@@ -1,6 +1,7 @@
 #include "models/topology/path_builder.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace rackcast {
@@ -25,7 +26,7 @@ constexpr std::size_t fewest_slots = 64;
 
 std::int32_t& LinkSum::slot(LinkId link) {
   const std::size_t mask = slots_.size() - 1;
-  std::size_t index = (static_cast<std::uint64_t>(link) * 0x9e3779b97f4a7c15U) >> 32U & mask;
+  std::size_t index = (static_cast<std::uint64_t>(link) * 0x9e3779b97f4a7c15U) >> std::countl_zero(mask);
   while (slots_[index] != empty_slot && shares_[slots_[index]].link != link) {
     index = (index + 1) & mask;
   }

@@ -27,11 +27,11 @@ Rate Topology::nvlink_rate(GpuId from, GpuId to) const {
 }
 
 NicId Topology::nearest_nic(GpuId gpu) const {
-  return node_of(gpu) * nics_per_node() + interiors_->nearest_nic(gpu % gpus_per_node());
+  return interiors_->nearest_nic(gpu);
 }
 
 GpuId Topology::nearest_gpu(NicId nic) const {
-  return nic / nics_per_node() * gpus_per_node() + interiors_->nearest_gpu(nic % nics_per_node());
+  return interiors_->nearest_gpu(nic);
 }
 
 Rate Topology::nic_rate() const {

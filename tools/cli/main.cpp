@@ -1,6 +1,7 @@
 #include "models/scenario/reference.h"
 #include "rackcast/errors.h"
 #include "tools/cli/catalog_command.h"
+#include "tools/cli/export_command.h"
 #include "tools/cli/run_command.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/validation_commands.h"
@@ -35,6 +36,17 @@ void add_run(CLI::App& app) {
   command.callback([arguments] { run_command(*arguments); });
 }
 
+void add_export(CLI::App& app) {
+  const auto arguments = std::make_shared<ExportArguments>();
+  CLI::App& command = *app.add_subcommand("export", "Write a scenario's cluster for another simulator");
+  add_scenario_options(command, arguments->scenario);
+  command.add_option("--simgrid", arguments->simgrid, "The SimGrid platform to write")
+      ->type_name("X.xml")
+      ->required();
+  command.footer("Example:\n  rackcast export scenarios/flows.yaml --simgrid cluster.xml");
+  command.callback([arguments] { export_command(*arguments); });
+}
+
 void add_catalog(CLI::App& app) {
   const auto name = std::make_shared<std::string>();
   CLI::App& command = *app.add_subcommand("catalog", "List or show hardware, models and software");
@@ -50,6 +62,7 @@ int dispatch(int argc, char** argv) {
   int status = 0;
   add_run(app);
   add_validation_commands(app, status);
+  add_export(app);
   add_catalog(app);
   app.add_subcommand("keys", "Print every scenario key, as Markdown")->callback([] {
     print(key_reference());

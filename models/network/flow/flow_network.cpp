@@ -3,6 +3,8 @@
 #include "models/topology/path_builder.h"
 #include "sim/pool.h"
 
+#include <utility>
+
 namespace rackcast {
 
 namespace {
@@ -23,19 +25,14 @@ public:
   }
 
   void on_links_changed(std::span<const LinkId> /*links*/) override {
-    const auto extent = static_cast<std::int32_t>(flows_.extent());
-    for (std::int32_t id = 0; id < extent; ++id) {
-      if (Flow& flow = flows_[id]; flow.moving && flow.end != engine_->now()) {
-        rates_.remove(id);
+    rates_ = MaxMin{topology_->graph().capacities(), exact_};
+    hastened_.clear();
+    for (std::int32_t id = 0; id < static_cast<std::int32_t>(flows_.extent()); ++id) {
+      Flow& flow = flows_[id];
+      flow.moving = false;
+      if (flow.done && flow.end != engine_->now()) {
         advance(flow);
         flow = {.transfer = flow.transfer, .done = flow.done, .since = flow.since};
-      } else if (flow.moving) {
-        rates_.remove(id);
-        flow.moving = false;
-      }
-    }
-    for (std::int32_t id = 0; id < extent; ++id) {
-      if (flows_[id].done && flows_[id].end == never) {
         admit(id);
       }
     }
@@ -55,10 +52,12 @@ private:
     Time since;
     double rate = 0;
     Time end = never;
-    /// Of the event that counts. It is never after `end`, and is not moved when the flow slows down.
+    /// Of the event that counts. It is not moved when the flow slows down, and is after `end` only while the
+    /// flow is in hastened_.
     Time wake = never;
     /// Whether the solver has it.
     bool moving = false;
+    bool hastened = false;
   };
 
   void admit(std::int32_t id) {
@@ -86,17 +85,40 @@ private:
 
   void solve() {
     solve_due_ = false;
-    for (const std::int32_t id : rates_.solve()) {
+    const std::span<const std::int32_t> changed = rates_.solve();
+    for (const std::int32_t id : changed) {
       Flow& flow = flows_[id];
       if (flow.rate != rates_.rate(id)) {
         advance(flow);
         flow.rate = rates_.rate(id);
         flow.end = flow.since + Time::from_seconds(flow.transfer.bytes / flow.rate);
-        if (flow.end < flow.wake) {
+        if (flow.wake == never) {
           wake_at_end(id);
+        } else if (flow.end < flow.wake && !std::exchange(flow.hastened, true)) {
+          hastened_.push_back(id);
         }
       }
     }
+    wake_hastened(changed.size());
+  }
+
+  /// Events cannot be withdrawn, and each finish in an incast hastens every other flow. So while solves keep
+  /// changing most of these flows, only the first to end get an event; their end brings another solve.
+  void wake_hastened(std::size_t changed) {
+    Time until = never;
+    if (2 * changed >= hastened_.size()) {
+      for (const std::int32_t id : hastened_) {
+        until = std::min(until, flows_[id].end);
+      }
+    }
+    std::erase_if(hastened_, [this, until](std::int32_t id) {
+      Flow& flow = flows_[id];
+      if (flow.end <= until && flow.end < flow.wake) {
+        wake_at_end(id);
+      }
+      flow.hastened = flow.end < flow.wake;
+      return !flow.hastened;
+    });
   }
 
   void wake_at_end(std::int32_t id) {
@@ -128,6 +150,7 @@ private:
   bool exact_;
   MaxMin rates_;
   Pool<Flow> flows_;
+  std::vector<std::int32_t> hastened_;
   bool solve_due_ = false;
 };
 

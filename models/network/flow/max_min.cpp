@@ -26,12 +26,13 @@ void MaxMin::add(FlowId id, std::span<const LinkShare> links, Rate cap) {
   for (const auto& [link_id, weight] : links) {
     Link& link = links_[link_id];
     Edge& edge = flow.edges.emplace_back(Edge{&link, link.edges, &link.edges, weight, id});
-    if (link.edges == nullptr) {
-      link.capacity = capacities_[link_id].bytes_per_s();
-    } else {
+    if (link.edges != nullptr) {
       link.edges->pointed_from = &edge.next;
+    } else if (link.capacity == 0) {
+      link.capacity = capacities_[link_id].bytes_per_s();
     }
     link.edges = &edge;
+    link.weight += weight;
     if (flow.ceiling * weight > link.capacity) {
       flow.ceiling = link.capacity / weight;
     }
@@ -54,6 +55,7 @@ void MaxMin::remove(FlowId id) {
     }
     Link& link = *edge.link;
     link.load = link.edges == nullptr ? 0 : link.load - edge.weight * flow.rate;
+    link.weight = link.edges == nullptr ? 0 : link.weight - edge.weight;
     if (link.flows_held > 0 || from_scratch_) {
       free_later(link);
     }
@@ -70,7 +72,8 @@ std::span<const MaxMin::FlowId> MaxMin::solve() {
     for (Link* link : to_check_) {
       link->to_check = false;
       if (link->overloaded()) {
-        shares_.push({fair_share(*link), shares_made_++, link});
+        // An even split costs no search, and most such links are relieved before their turn.
+        shares_.push({link->capacity / link->weight, shares_made_++, link});
       }
     }
     to_check_.clear();
@@ -80,7 +83,6 @@ std::span<const MaxMin::FlowId> MaxMin::solve() {
     const Share lowest = shares_.top();
     shares_.pop();
     if (lowest.link->overloaded()) {
-      // Flows filled elsewhere since then can only have raised it.
       const double share = fair_share(*lowest.link);
       if (shares_.empty() || share <= shares_.top().rate * rate_slack) {
         fill(*lowest.link, share);
@@ -170,7 +172,7 @@ void MaxMin::free_flows() {
 
 /// The rate to which the link's faster flows must fall for it to be just full.
 double MaxMin::fair_share(Link& link) {
-  for (double share = 0;;) {
+  for (double share = link.capacity / link.weight / rate_slack;;) {
     double slower_load = 0;
     double faster_load = 0;
     double faster_weight = 0;

@@ -19,8 +19,8 @@ public:
   /// The caller's own small numbers.
   using FlowId = std::int32_t;
 
-  /// A link's capacity is read whenever it gains its first flow, and must be above zero. `from_scratch` lifts
-  /// every flow of a connected component that has changed.
+  /// The capacities of the links in use are above zero, and never change. `from_scratch` lifts every flow of
+  /// a connected component that has changed.
   MaxMin(std::span<const Rate> capacities, bool from_scratch)
       : capacities_(capacities), from_scratch_(from_scratch) {}
 
@@ -35,8 +35,9 @@ private:
   struct Edge;
   struct Link {
     double capacity = 0;
-    /// The sum of weight times rate.
+    /// The sums, over its flows, of weight times rate and of weight.
     double load = 0;
+    double weight = 0;
     Edge* edges = nullptr;
     std::int32_t flows_held = 0;
     bool to_check = false;
@@ -62,6 +63,7 @@ private:
     bool present = false;
     std::vector<Edge> edges;
   };
+  /// No more than the fair share of an overloaded link.
   struct Share {
     double rate;
     /// Breaks ties, which the address of the link would not do repeatably.

@@ -33,7 +33,7 @@ public:
   }
 
   void on_links_changed(std::span<const LinkId> links) override {
-    Channel& channel = solver_.channel();
+    SolverChannel& channel = solver_.channel();
     channel.put(SolverCommand::recall);
     const std::span<const double> recalled = solver_.ask();
     for (std::size_t index = 0; index < recalled.size(); index += 2) {
@@ -69,7 +69,7 @@ private:
       stalled_.push_back(id);
       return;
     }
-    Channel& channel = solver_.channel();
+    SolverChannel& channel = solver_.channel();
     channel.put(SolverCommand::start);
     channel.put(id);
     channel.put(transfer.bytes);

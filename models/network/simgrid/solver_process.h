@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/network/simgrid/channel.h"
+#include "models/network/simgrid/solver_channel.h"
 
 #include <sys/types.h>
 
@@ -15,12 +15,12 @@ public:
   SolverProcess& operator=(const SolverProcess&) = delete;
   ~SolverProcess();
 
-  Channel& channel() { return *channel_; }
+  SolverChannel& channel() { return *channel_; }
   /// Sends what was put on the channel, and returns the reply. Throws CannotFinish if the process has died.
   std::span<const double> ask();
 
 private:
-  std::optional<Channel> channel_;
+  std::optional<SolverChannel> channel_;
   pid_t id_ = 0;
 };
 

@@ -90,6 +90,13 @@ TEST_CASE("known answer 13: an incast takes as long as the receiver's link needs
   }
 }
 
+TEST_CASE("an incast of mixed sizes keeps the receiver's link full, with a few events a flow") {
+  const Result result =
+      run(bare(300, "50GB/s", "[{traffic: {pattern: incast, size: {min: 1MB, max: 9MB}}}]"));
+  CHECK(result.number("time_s") == near(result.number("network.delivered_bytes") / 50e9));
+  CHECK(result.number("engine.events") < 10 * 300);
+}
+
 TEST_CASE("latency adds to a flow's time, and is all of an empty one's") {
   for (const std::string& network : fluid_back_ends()) {
     const Result result =

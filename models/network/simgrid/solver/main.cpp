@@ -1,7 +1,7 @@
 // rackcast-simgrid: the process that holds SimGrid's engine for one run of `network: simgrid`.
 
-#include "models/network/simgrid/channel.h"
 #include "models/network/simgrid/solver/route_zone.h"
+#include "models/network/simgrid/solver_channel.h"
 
 #include <simgrid/kernel/resource/Model.hpp>
 #include <simgrid/s4u.hpp>
@@ -37,7 +37,7 @@ double weight_unit(std::span<const double> links_and_weights) {
 
 class Solver {
 public:
-  Solver(Channel& channel, std::span<const double> capacities) : channel_(channel) {
+  Solver(SolverChannel& channel, std::span<const double> capacities) : channel_(channel) {
     configure_pure_max_min();
     auto* zone =
         new RouteZone{[this](const auto& /*from*/, const auto& /*to*/, auto& route) { route = route_; }};
@@ -150,7 +150,7 @@ private:
     channel_.send();
   }
 
-  Channel& channel_;
+  SolverChannel& channel_;
   s4u::Engine engine_{"rackcast-simgrid"};
   simgrid::kernel::resource::Model* network_ = nullptr;
   s4u::Host* sender_ = nullptr;
@@ -171,7 +171,7 @@ private:
 
 int main() {
   xbt_log_control_set("root.threshold:warning");
-  rackcast::Channel channel{STDIN_FILENO};
+  rackcast::SolverChannel channel{STDIN_FILENO};
   const auto capacities = channel.receive();
   if (!capacities) {
     return 2;

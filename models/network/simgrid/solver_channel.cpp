@@ -1,4 +1,4 @@
-#include "models/network/simgrid/channel.h"
+#include "models/network/simgrid/solver_channel.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
@@ -25,11 +25,11 @@ bool move_all(std::span<std::byte> bytes, const Move& move) {
 
 } // namespace
 
-Channel::~Channel() {
+SolverChannel::~SolverChannel() {
   close(socket_);
 }
 
-bool Channel::send() {
+bool SolverChannel::send() {
   outgoing_.front() = static_cast<double>(outgoing_.size() - 1);
   const bool sent =
       move_all(std::as_writable_bytes(std::span{outgoing_}),
@@ -38,7 +38,7 @@ bool Channel::send() {
   return sent;
 }
 
-std::optional<std::span<const double>> Channel::receive() {
+std::optional<std::span<const double>> SolverChannel::receive() {
   const auto read_all = [this](std::size_t count) {
     incoming_.resize(count);
     return move_all(std::as_writable_bytes(std::span{incoming_}),

@@ -20,12 +20,12 @@ enum class SolverCommand {
 };
 
 /// One end of a socket, which it owns.
-class Channel {
+class SolverChannel {
 public:
-  explicit Channel(int socket) : socket_(socket) {}
-  Channel(const Channel&) = delete;
-  Channel& operator=(const Channel&) = delete;
-  ~Channel();
+  explicit SolverChannel(int socket) : socket_(socket) {}
+  SolverChannel(const SolverChannel&) = delete;
+  SolverChannel& operator=(const SolverChannel&) = delete;
+  ~SolverChannel();
 
   void put(double number) { outgoing_.push_back(number); }
   void put(SolverCommand command) { put(static_cast<double>(command)); }
