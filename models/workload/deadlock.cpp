@@ -31,7 +31,7 @@ std::string name_ranks(std::vector<RankId> ranks) {
 } // namespace
 
 std::string describe_deadlock(const Script& script, const Cast& cast, const Executor& executor,
-                              std::span<const RankId> rank_numbers) {
+                              const std::vector<std::vector<RankId>>& stands_for) {
   constexpr int most_lines = 8;
   std::string text = "its ranks wait for each other";
   int stuck = 0;
@@ -42,7 +42,7 @@ std::string describe_deadlock(const Script& script, const Cast& cast, const Exec
     for (const RankGroup::Member& member : group.members) {
       const std::vector<const Op*> ops = executor.collectives_under_way(member.rank);
       const auto found = std::ranges::find(ops, member.slot, &Op::target);
-      (found == ops.end() ? absent : present).push_back(rank_numbers[member.rank]);
+      std::ranges::copy(stands_for[member.rank], std::back_inserter(found == ops.end() ? absent : present));
       waited_in = found == ops.end() ? waited_in : *found;
     }
     if (waited_in == nullptr || ++stuck > most_lines) {

@@ -4,8 +4,9 @@
 
 namespace rackcast {
 
-/// Who waits for whom in a run that has stopped short. `rank_numbers` gives the user's number for each rank.
+/// Who waits for whom in a run that has stopped short. `stands_for` lists, for each rank of the cast, the
+/// ranks that the user knows it as.
 std::string describe_deadlock(const Script& script, const Cast& cast, const Executor& executor,
-                              std::span<const RankId> rank_numbers);
+                              const std::vector<std::vector<RankId>>& stands_for);
 
 } // namespace rackcast

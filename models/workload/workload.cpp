@@ -14,11 +14,11 @@ Workload::Workload(Script script, Cast cast, const Environment& environment, boo
 }
 
 std::string Workload::waiting_for() const {
-  std::vector<RankId> numbers(running_cast().ranks().size());
-  for (auto rank = static_cast<RankId>(cast_.ranks().size()); rank-- > 0;) {
-    numbers[folded_ ? folded_->rank_of[rank] : rank] = rank;
+  std::vector<std::vector<RankId>> stands_for(running_cast().ranks().size());
+  for (RankId rank = 0; rank < std::ssize(cast_.ranks()); ++rank) {
+    stands_for[folded_ ? folded_->rank_of[rank] : rank].push_back(rank);
   }
-  return describe_deadlock(script_, running_cast(), executor_, numbers);
+  return describe_deadlock(script_, running_cast(), executor_, stands_for);
 }
 
 const ByAccount<Time>& Workload::accounts(RankId rank) const {
