@@ -22,7 +22,7 @@ struct Candidate {
   Protocol protocol = Protocol::simple;
   int channels = 0;
   double hbm_bytes = 0;
-  Timing timing;
+  CallTiming timing;
 };
 
 void keep_faster(std::optional<Candidate>& best, const Candidate& candidate) {
@@ -201,7 +201,7 @@ private:
 
   void fill(CollectivePlan& plan, const Candidate& chosen, std::span<const std::shared_ptr<const Path>> paths,
             double lane_payload) {
-    const Timing& timing = chosen.timing;
+    const CallTiming& timing = chosen.timing;
     plan.launch = Time::from_seconds(timing.launch);
     plan.floor = Time::from_seconds(timing.floor);
     plan.tail = Time::from_seconds(timing.tail);

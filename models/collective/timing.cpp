@@ -112,7 +112,7 @@ double CostModel::fabric_drain(const CallDemand& demand, Protocol protocol) cons
   return with_skew(seconds * (1 + fabric_.last_step * last_step_share(demand)), fabric_.skew, protocol);
 }
 
-Timing CostModel::time_with_overheads(const CallDemand& demand, Protocol protocol) const {
+CallTiming CostModel::time_with_overheads(const CallDemand& demand, Protocol protocol) const {
   const Hops& hops = demand.hops;
   const bool remote = hops.fabric + hops.sharp > 0;
   const Time fabric_hop = fabric_.hop[protocol];
@@ -124,7 +124,7 @@ Timing CostModel::time_with_overheads(const CallDemand& demand, Protocol protoco
                          hops.sharp * fabric_.sharp_hop.seconds();
   const double chunk = chunk_bytes(demand, protocol);
 
-  Timing timing;
+  CallTiming timing;
   timing.launch = (local_.launch + local_.setup[protocol] + (remote ? fabric_.launch : Time{})).seconds() +
                   demand.more_local_peers * local_.message.seconds() +
                   demand.more_remote_peers * fabric_.message.seconds();
@@ -142,7 +142,7 @@ Timing CostModel::time_with_overheads(const CallDemand& demand, Protocol protoco
   return timing;
 }
 
-Timing CostModel::time(const CallDemand& demand, Protocol protocol) const {
+CallTiming CostModel::time(const CallDemand& demand, Protocol protocol) const {
   if (overheads_) {
     return time_with_overheads(demand, protocol);
   }

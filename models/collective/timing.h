@@ -41,7 +41,7 @@ struct CallDemand {
 };
 
 /// The fields of a CollectivePlan, in seconds.
-struct Timing {
+struct CallTiming {
   double launch = 0;
   double floor = 0;
   /// How long the lanes take alone on healthy ports.
@@ -63,12 +63,12 @@ public:
   [[nodiscard]] const InterconnectSpec& local() const { return local_; }
   /// `most` channels, or the fewer that `bytes` are worth.
   [[nodiscard]] int channels_worth(double bytes, Protocol protocol, int most) const;
-  [[nodiscard]] Timing time(const CallDemand& demand, Protocol protocol) const;
+  [[nodiscard]] CallTiming time(const CallDemand& demand, Protocol protocol) const;
 
 private:
   [[nodiscard]] double local_drain(const CallDemand& demand, Protocol protocol) const;
   [[nodiscard]] double fabric_drain(const CallDemand& demand, Protocol protocol) const;
-  [[nodiscard]] Timing time_with_overheads(const CallDemand& demand, Protocol protocol) const;
+  [[nodiscard]] CallTiming time_with_overheads(const CallDemand& demand, Protocol protocol) const;
 
   bool overheads_;
   double hbm_rate_;

@@ -42,7 +42,10 @@ TEST_CASE("the automatic choice follows the size and the hardware") {
   CHECK(h100.plan({all_reduce, 1_GiB}, node).algorithm == "nvls");
   CHECK(h100.plan({all_gather, 1_GiB}, node).protocol == Protocol::simple);
   CHECK(h100.plan({all_gather, 64_MiB}).protocol == Protocol::ll128);
-  CHECK(h100.plan({all_gather, 64_KiB}, {0, 8, 16, 24, 32, 40, 48, 56, 64, 72, 80, 88}).algorithm == "pat");
+
+  // Nine steps against a ring's 511.
+  const Planning narrow{"{node: {base: dgx-h100, gpus: 1, nics: 1}, nodes: 512}"};
+  CHECK(narrow.plan({all_gather, 64_KiB}).algorithm == "pat");
 
   CHECK(Planning{"{node: dgx-h100}", "{nvls: false}"}.plan({all_reduce, 1_GiB}).algorithm == "ring");
   CHECK(Planning{"{node: dgx-a100}"}.plan({all_reduce, 1_GiB}).algorithm == "ring");
