@@ -1,4 +1,5 @@
 #include "models/network/back_ends.h"
+#include "models/network/flow/limiting_links.h"
 #include "models/network/flow/max_min.h"
 #include "models/topology/path_builder.h"
 #include "sim/pool.h"
@@ -12,7 +13,8 @@ namespace {
 class FlowNetwork final : public Network {
 public:
   FlowNetwork(Engine& engine, const Topology& topology, bool exact)
-      : engine_(&engine), topology_(&topology), exact_(exact), rates_(topology.graph().capacities(), exact) {}
+      : engine_(&engine), topology_(&topology), exact_(exact), rates_(topology.graph().capacities(), exact),
+        limiting_(topology) {}
 
   void start(const Transfer& transfer, Callback done) override {
     if (transfer.bytes <= 0) {
@@ -26,6 +28,7 @@ public:
 
   void on_links_changed(std::span<const LinkId> /*links*/) override {
     rates_ = MaxMin{topology_->graph().capacities(), exact_};
+    limiting_ = LimitingLinks{*topology_};
     hastened_.clear();
     for (std::int32_t id = 0; id < static_cast<std::int32_t>(flows_.extent()); ++id) {
       Flow& flow = flows_[id];
@@ -65,7 +68,7 @@ private:
     const std::vector<LinkShare>& links = links_now(*flow.transfer.path, *topology_);
     if (passable(links, topology_->graph())) {
       flow.moving = true;
-      rates_.add(id, links, flow.transfer.cap);
+      rates_.add(id, exact_ ? links : limiting_.of(links), flow.transfer.cap);
       solve_later();
     }
   }
@@ -149,6 +152,7 @@ private:
   const Topology* topology_;
   bool exact_;
   MaxMin rates_;
+  LimitingLinks limiting_;
   Pool<Flow> flows_;
   std::vector<std::int32_t> hastened_;
   bool solve_due_ = false;

@@ -23,6 +23,10 @@ void MaxMin::add(FlowId id, std::span<const LinkShare> links, Rate cap) {
   flow.old_rate = 0;
   flow.ceiling = cap.bytes_per_s();
   flow.edges.reserve(links.size()); // The lists point into it.
+  // On a large cluster each link is a cache miss; asking for them all at once overlaps the waits.
+  for (const LinkShare& share : links) {
+    __builtin_prefetch(&links_[share.link].edges);
+  }
   for (const auto& [link_id, weight] : links) {
     Link& link = links_[link_id];
     Edge& edge = flow.edges.emplace_back(Edge{&link, link.edges, &link.edges, weight, id});

@@ -33,6 +33,13 @@ TEST_CASE("a degraded link slows its flows from the time of the fault") {
   }
 }
 
+TEST_CASE("a PCIe link limits a flow once it is slower than the NIC") {
+  // A quarter of PCIe 5's 63.015 GB/s, in place of a NIC of 50.
+  const Settings settings{{"overheads", "true"}, {"cluster.node.pcie_efficiency", "1"}};
+  CHECK(seconds_under("{link: [gpu0, pcie0], capacity: 0.25}", settings) == near(4 / 63.015, 1e-3));
+  CHECK(seconds_under("{at: 1ns, link: [pcie7, nic7], capacity: 0.25}", settings) == near(4 / 63.015, 1e-3));
+}
+
 TEST_CASE("a flow with no way waits for a repair, or ends the run naming the link") {
   for (const std::string& network : fluid_back_ends()) {
     CAPTURE(network);

@@ -1,0 +1,43 @@
+#include "models/network/flow/limiting_links.h"
+
+namespace rackcast {
+
+namespace {
+
+bool has_private_slots(const NodeSpec& node) {
+  return node.interior == Interior::nvswitch && node.gpudirect_rdma && node.nics == node.gpus &&
+         node.pcie_switches == node.gpus;
+}
+
+} // namespace
+
+LimitingLinks::LimitingLinks(const Topology& topology)
+    : topology_(&topology), private_slots_(has_private_slots(topology.cluster().node)) {}
+
+LimitingLinks::Role LimitingLinks::role_of(LinkId link) {
+  Role& role = roles_[link];
+  if (role == Role::unknown) [[unlikely]] {
+    const LinkKind kind = topology_->graph().typical(link).kind;
+    const bool behind_nic = kind == LinkKind::pcie && topology_->capacity(link) >= topology_->nic_rate();
+    role = kind == LinkKind::fabric ? Role::fabric : behind_nic ? Role::behind_nic : Role::other;
+  }
+  return role;
+}
+
+std::span<const LinkShare> LimitingLinks::of(std::span<const LinkShare> links) {
+  if (!private_slots_) {
+    return links;
+  }
+  kept_.clear();
+  bool crosses_fabric = false;
+  for (const LinkShare& share : links) {
+    const Role role = role_of(share.link);
+    crosses_fabric = crosses_fabric || role == Role::fabric;
+    if (role != Role::behind_nic) {
+      kept_.push_back(share);
+    }
+  }
+  return crosses_fabric ? kept_ : links;
+}
+
+} // namespace rackcast
