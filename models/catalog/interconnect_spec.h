@@ -21,9 +21,9 @@ struct InterconnectSpec {
   double efficiency = 1;
   double serial_share = 1;
   Time skew;
-  Time nvls_hop;
+  Time nvls_hop = Time::from_picoseconds(5'000'000);
   double nvls_efficiency = 1;
-  Time nvls_skew;
+  Time nvls_skew = Time::from_picoseconds(30'000'000);
 
   void declare(Keys& keys, const Catalog& catalog);
   void check() const;
