@@ -79,6 +79,11 @@ def flows(programs: Programs) -> Rows:
 def collectives(programs: Programs) -> Rows:
     yield within("Ring all-reduce, 4,096 ranks", programs.simulate("ring"), 0.1)
     yield within("All-to-all, 4,096 ranks", programs.simulate("all-to-all"), 10, 1000)
+    # With one GPU a node, PXN gathers nothing, so there are eight times the routes.
+    hosts = ("cluster.node={base: dgx-h100, gpus: 1, nics: 1}", "cluster.nodes=4096")
+    yield within(
+        "... on one-GPU nodes", programs.simulate("all-to-all", *hosts), 10, 1000
+    )
 
 
 def llama_405b(programs: Programs, gpus: int, *settings: str) -> Run:
