@@ -133,7 +133,18 @@ void Exchange::add_all_to_all(const Domain& senders, LoadSum& sum) const {
 
 Exchange::Loads Exchange::loads() const {
   LoadSum sum{*this};
-  if (call_->op == CollectiveOp::all_to_all) {
+  if (call_->op == CollectiveOp::all_to_all && group_->layout->one_rank_per_domain()) {
+    // Every pair has a route of its own. A block of receivers at a time keeps their links in the cache.
+    constexpr int block = 256;
+    const int ranks = group_->ranks();
+    for (int first = 0; first < ranks; first += block) {
+      for (int from = 0; from < ranks; ++from) {
+        for (int to = first; to < std::min(first + block, ranks); ++to) {
+          sum.add(from, to, share(from, to));
+        }
+      }
+    }
+  } else if (call_->op == CollectiveOp::all_to_all) {
     for (const Domain& senders : group_->layout->domains) {
       add_all_to_all(senders, sum);
     }
