@@ -1,6 +1,7 @@
 #include "models/workload/stretch.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 
 namespace rackcast {
@@ -38,9 +39,11 @@ Stretch describe_stretch(const Block& ops) {
     if (op.kind == Op::Kind::collective) {
       stretch.idle_account = stretch.slots == 0 ? op.idle_account : stretch.idle_account;
       stretch.slots |= 1U << op.target;
+      stretch.lockstep = stretch.lockstep || op.stream == main_stream;
     }
     stretch.streams |= (1U << op.stream) & ~1U;
   }
+  stretch.lockstep = stretch.lockstep && std::has_single_bit(stretch.slots);
   return stretch;
 }
 

@@ -11,6 +11,8 @@ struct Stretch {
   /// A bit for each slot, and for each side stream, that it uses.
   std::uint32_t slots = 0;
   std::uint32_t streams = 0;
+  /// Its ranks are one group, and block in its collectives, so none can gain by entering early.
+  bool lockstep = false;
   /// For time spent waiting for the rest of its ranks.
   Account idle_account = Account::other;
 };

@@ -46,13 +46,42 @@ bool StretchReuse::take_over(RankId rank, int entry) {
     return false;
   }
   CellState& state = cells_[index];
-  ranks_[rank].arrival = environment_.engine.now();
+  if (const auto late = std::ranges::find(state.late, rank); late != state.late.end()) {
+    state.late.erase(late);
+    return false;
+  }
+  Engine& engine = environment_.engine;
+  ranks_[rank].arrival = engine.now();
+  ranks_[rank].waiting_in = index;
+  state.stretch = entry;
   if (++state.arrived == state.cell.ranks.size()) {
     state.arrived = 0;
-    state.stretch = entry;
-    environment_.engine.after({}, Callback::to<&StretchReuse::on_all_arrived>(this, index));
+    engine.after({}, Callback::to<&StretchReuse::on_all_arrived>(this, index));
+  } else if (state.arrived == 1 && !stretches_.all[entry].lockstep) {
+    constexpr double patience = 0.002;
+    state.load = {};
+    state.patience_ends = engine.now() + course_for(state).duration() * patience;
+    engine.at(state.patience_ends, Callback::to<&StretchReuse::on_patience_end>(this, index));
   }
   return true;
+}
+
+void StretchReuse::on_patience_end(std::int64_t index) {
+  CellState& state = cells_[index];
+  const Time now = environment_.engine.now();
+  if (state.arrived == 0 || now != state.patience_ends || stretches_.all[state.stretch].lockstep) {
+    return;
+  }
+  state.arrived = 0;
+  std::vector<RankId> early;
+  for (const RankId rank : state.cell.ranks) {
+    (ranks_[rank].waiting_in == index ? early : state.late).push_back(rank);
+  }
+  for (const RankId rank : early) {
+    ranks_[rank].waiting_in = -1;
+    executor_.charge(rank, stretches_.all[state.stretch].idle_account, now - ranks_[rank].arrival);
+    executor_.resume(rank, 0);
+  }
 }
 
 void StretchReuse::on_all_arrived(std::int64_t index) {
@@ -62,6 +91,7 @@ void StretchReuse::on_all_arrived(std::int64_t index) {
   std::uint32_t busy = 0;
   for (const RankId rank : state.cell.ranks) {
     executor_.charge(rank, stretch.idle_account, now - ranks_[rank].arrival);
+    ranks_[rank].waiting_in = -1;
     busy |= executor_.busy_streams(rank);
   }
   state.load = heaviest_load(state.cell);

@@ -10,8 +10,8 @@ namespace rackcast {
 
 /// Simulates each stretch once for each kind of cell and each load beside it, and reuses its course. A cell's
 /// ranks enter a stretch together. When outside collectives start or end on their GPUs, the cell goes on from
-/// the same point of another course. While a rival for its links may run, the executor runs the stretch in
-/// full.
+/// the same point of another course. The executor runs the stretch in full while a rival for its links may
+/// run, or when ranks that could drift apart arrive far apart.
 class StretchReuse final : public Shortcut {
 public:
   /// All must outlive it.
@@ -31,6 +31,10 @@ private:
     Cell cell;
     std::size_t arrived = 0;
     int stretch = 0;
+    /// When those that have arrived stop waiting for the rest.
+    Time patience_ends;
+    /// A rank, once for each stretch that the others have begun in full without it.
+    std::vector<RankId> late;
     /// While a stretch is under way: its course, where that was joined, and when the course's time was zero.
     const Course* course = nullptr;
     Course::Point joined;
@@ -45,6 +49,7 @@ private:
   const std::vector<int>& cells_by_rank(std::uint32_t slots);
   [[nodiscard]] Load heaviest_load(const Cell& cell) const;
   const Course& course_for(const CellState& state);
+  void on_patience_end(std::int64_t index);
   void on_all_arrived(std::int64_t index);
   void join_course(int index, Course::Point point);
   void on_course_end(std::int64_t index);
@@ -64,6 +69,8 @@ private:
   struct RankState {
     const Device* device;
     Time arrival;
+    /// The cell in which it is waiting for others, or -1.
+    int waiting_in = -1;
     /// The cell in which it is following a course, or -1.
     int cell = -1;
   };
