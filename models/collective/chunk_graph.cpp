@@ -80,14 +80,20 @@ void ChunkGraph::cap_connections(Time least_drain) {
   if (least_drain == Time{}) {
     return;
   }
-  std::map<std::pair<int, int>, double> sent;
-  for (std::size_t i = 0; i < hops_.size(); ++i) {
-    const Edge& edge = schedule_.edges[i];
-    sent[{edge.from, edge.to}] += hops_[i].bytes * edge.blocks.count;
+  // Several edges may share a queue pair: a ring's two laps, or the ranks for which one GPU relays.
+  std::map<std::tuple<NicId, NicId, std::uint64_t>, double> sent;
+  const auto sent_with = [&sent](const Hop& hop) -> double& {
+    const Connection& connection = *hop.path->connection;
+    return sent[{connection.from_nic, connection.to_nic, connection.flow}];
+  };
+  for (std::size_t edge = 0; edge < hops_.size(); ++edge) {
+    if (hops_[edge].path) {
+      sent_with(hops_[edge]) += hops_[edge].bytes * schedule_.edges[edge].blocks.count;
+    }
   }
-  for (std::size_t i = 0; i < hops_.size(); ++i) {
-    if (const double bytes = sent[{schedule_.edges[i].from, schedule_.edges[i].to}]; bytes > 0) {
-      hops_[i].cap = Rate::from_bytes_per_s(bytes / least_drain.seconds());
+  for (Hop& hop : hops_) {
+    if (hop.path && hop.bytes > 0) {
+      hop.cap = Rate::from_bytes_per_s(sent_with(hop) / least_drain.seconds());
     }
   }
 }

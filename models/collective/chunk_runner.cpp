@@ -1,12 +1,15 @@
 #include "models/collective/chunk_runner.h"
 
+#include "sim/arithmetic.h"
+
 #include <algorithm>
 #include <cmath>
 
 namespace rackcast {
 
 void ChunkRunner::run(const ChunkGraph& graph, double share, Callback done) {
-  const std::int64_t slices = std::max<std::int64_t>(std::llround(graph.slices * share), 1);
+  const std::int64_t slices =
+      std::clamp<std::int64_t>(round_up(std::llround(graph.slices * share), graph.window), 1, graph.slices);
   const std::int32_t stream = streams_.acquire();
   streams_[stream] = {.graph = &graph, .done = done, .slice_share = share / slices, .unstarted = slices};
   start_slices(stream);

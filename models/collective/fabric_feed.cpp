@@ -1,5 +1,8 @@
 #include "models/collective/fabric_feed.h"
 
+#include "models/network/recurrences.h"
+#include "sim/literals.h"
+
 namespace rackcast {
 namespace {
 
@@ -16,35 +19,79 @@ std::vector<Lane> lanes_off_fabric(const CollectivePlan& plan) {
   return lanes;
 }
 
+/// Calls that run the same way, long enough for latency not to count, differ only by their sizes.
+bool in_proportion(const CollectivePlan& a, const CollectivePlan& b) {
+  constexpr double widest_ratio = 4;
+  const auto long_enough = [](const CollectivePlan& plan) {
+    const Time drain = plan.chunking.least_drain;
+    return drain >= 1_ms && drain >= plan.floor && drain * 0.01 >= plan.tail;
+  };
+  const auto [small, large] = std::minmax(a.call.size, b.call.size);
+  return a.schedules && a.schedules == b.schedules && a.protocol == b.protocol && a.channels == b.channels &&
+         long_enough(a) && long_enough(b) && large.real() <= widest_ratio * small.real();
+}
+
+/// As many as leave each a full window of slices, and make the pause between two a 200th of their length.
+std::int64_t rounds_of(const CollectivePlan& plan, std::span<const ChunkGraph> channels) {
+  if (channels.empty() || !channels.front().schedule().lockstep) {
+    return 1;
+  }
+  const Topology& topology = *plan.group->topology;
+  const Rate all_nics = topology.nic_rate() * topology.nics_per_node();
+  const Time drain = std::max(plan.chunking.least_drain, plan.call.size / (all_nics * 2));
+  const Time pause =
+      plan.tail + plan.chunking.fabric_hop + topology.cluster().fabric.mtu / topology.nic_rate() * 8;
+  const std::int64_t windows = channels.front().slices / channels.front().window;
+  const double affordable = drain.seconds() / std::max(200 * pause.seconds(), 1e-6);
+  return static_cast<std::int64_t>(std::clamp<double>(affordable, 1, windows));
+}
+
 } // namespace
 
 std::span<const Lane> FabricFeed::start(const CollectivePlan& plan, Callback done) {
   const std::int64_t expansion = expand(plan);
+  const std::int64_t rounds =
+      network_->recurrences() != nullptr ? rounds_of(plan, expansions_[expansion]->channels) : 1;
   const std::int32_t id = feedings_.acquire();
-  feedings_[id] = {.expansion = expansion, .done = done, .began = engine_->now()};
-  Recurrences* memory = network_->recurrences();
-  const std::optional<Time> known =
-      memory != nullptr ? memory->begin(expansion, Callback::to<&FabricFeed::on_interrupted>(this, id))
-                        : std::nullopt;
+  feedings_[id] = {.expansion = expansion, .done = done, .rounds = rounds};
+  start_round(id);
+  return expansions_[expansion]->local_lanes;
+}
+
+void FabricFeed::start_round(std::int64_t id) {
+  Feeding& feeding = feedings_[id];
+  const Expansion& expansion = *expansions_[feeding.expansion];
+  std::optional<Time> known;
+  if (Recurrences* memory = network_->recurrences()) {
+    known = memory->begin(expansion.family, expansion.plan.call.size.real() / feeding.rounds,
+                          Callback::to<&FabricFeed::on_interrupted>(this, id));
+  }
   if (known) {
-    feedings_[id].end = engine_->now() + *known;
+    feeding.began = engine_->now();
+    feeding.end = feeding.began + *known;
     engine_->after(*known, Callback::to<&FabricFeed::on_waited>(this, id));
   } else {
     feed(id, 1);
   }
-  return expansions_[expansion]->local_lanes;
 }
 
 std::int64_t FabricFeed::expand(const CollectivePlan& plan) {
   const int version = plan.group->topology->graph().version(); // Reduction trees go round dead links.
+  std::int64_t family = std::ssize(expansions_);
   for (auto [entry, end] = by_group_.equal_range(plan.group.get()); entry != end; ++entry) {
-    if (const Expansion& known = *expansions_[entry->second];
-        known.call == plan.call && known.graph_version == version) {
+    const Expansion& known = *expansions_[entry->second];
+    if (known.graph_version != version) {
+      continue;
+    }
+    if (known.plan.call == plan.call) {
       return entry->second;
+    }
+    if (known.family == entry->second && in_proportion(known.plan, plan)) {
+      family = known.family;
     }
   }
   expansions_.push_back(std::make_unique<const Expansion>(
-      Expansion{plan.group, plan.call, version, chunk_graphs(plan), lanes_off_fabric(plan)}));
+      Expansion{plan, version, family, chunk_graphs(plan), lanes_off_fabric(plan)}));
   return by_group_.emplace(plan.group.get(), std::ssize(expansions_) - 1)->second;
 }
 
@@ -52,16 +99,16 @@ void FabricFeed::feed(std::int64_t id, double share) {
   const std::vector<ChunkGraph>& channels = expansions_[feedings_[id].expansion]->channels;
   feedings_[id].channels_left = channels.size();
   for (const ChunkGraph& channel : channels) {
-    chunks_.run(channel, share, Callback::to<&FabricFeed::on_channel_done>(this, id));
+    chunks_.run(channel, share / feedings_[id].rounds, Callback::to<&FabricFeed::on_channel_done>(this, id));
   }
   if (channels.empty()) { // A send between two ranks of one domain.
-    engine_->after(Time{}, Callback::to<&FabricFeed::finish>(this, id));
+    engine_->after(Time{}, Callback::to<&FabricFeed::end_round>(this, id));
   }
 }
 
 void FabricFeed::on_channel_done(std::int64_t id) {
   if (--feedings_[id].channels_left == 0) {
-    finish(id);
+    end_round(id);
   }
 }
 
@@ -76,16 +123,20 @@ void FabricFeed::on_interrupted(std::int64_t id) {
 
 void FabricFeed::on_waited(std::int64_t id) {
   if (feedings_[id].end == engine_->now()) {
-    finish(id);
+    end_round(id);
   }
 }
 
-void FabricFeed::finish(std::int64_t id) {
+void FabricFeed::end_round(std::int64_t id) {
   if (Recurrences* memory = network_->recurrences()) {
     memory->end();
   }
-  const Callback done = feedings_[id].done;
   feedings_[id].end.reset();
+  if (++feedings_[id].rounds_done < feedings_[id].rounds) {
+    start_round(id);
+    return;
+  }
+  const Callback done = feedings_[id].done;
   feedings_.release(static_cast<std::int32_t>(id));
   done();
 }

@@ -23,27 +23,33 @@ public:
 private:
   /// One call on one communicator.
   struct Expansion {
-    std::shared_ptr<const Group> group;
-    CollectiveCall call;
+    CollectivePlan plan;
     int graph_version = 0;
+    /// The first expansion whose time is in proportion to this one's, which may be itself.
+    std::int64_t family = 0;
     std::vector<ChunkGraph> channels;
     std::vector<Lane> local_lanes;
   };
   struct Feeding {
     std::int64_t expansion = 0;
     Callback done;
+    /// Where rounds can be reused, a long ring runs as several, one after another.
+    std::int64_t rounds = 1;
+    std::int64_t rounds_done = 0;
     std::size_t channels_left = 0;
-    /// While it is only waited for.
+    /// While a round is only waited for.
     Time began;
     std::optional<Time> end;
   };
 
   std::int64_t expand(const CollectivePlan& plan);
+  void start_round(std::int64_t id);
+  /// `share` is of one round.
   void feed(std::int64_t id, double share);
   void on_channel_done(std::int64_t id);
   void on_interrupted(std::int64_t id);
   void on_waited(std::int64_t id);
-  void finish(std::int64_t id);
+  void end_round(std::int64_t id);
 
   Engine* engine_;
   Network* network_;

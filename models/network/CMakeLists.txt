@@ -1,4 +1,11 @@
-rackcast_folder(network USES topology SUBFOLDERS analytic flow packet simgrid)
+rackcast_folder(network USES topology SUBFOLDERS analytic flow simgrid)
+
+# Always one unit, because a packet's hop is inlined across these files.
+file(GLOB packet_sources CONFIGURE_DEPENDS packet/*.cpp)
+add_library(rackcast_packet OBJECT ${packet_sources})
+set_target_properties(rackcast_packet PROPERTIES UNITY_BUILD ON)
+target_link_libraries(rackcast_packet PRIVATE rackcast_topology)
+target_link_libraries(rackcast_network PRIVATE rackcast_packet)
 
 # SimGrid runs in a program of its own, so nothing else links to it.
 find_library(SIMGRID_LIBRARY simgrid)

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "models/network/recurrences.h"
 #include "models/topology/topology.h"
 #include "sim/engine.h"
 #include "sim/record.h"
@@ -8,6 +7,8 @@
 #include <memory>
 
 namespace rackcast {
+
+class Recurrences;
 
 /// Bytes that move at one rate over all the links of a path.
 struct Transfer {

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace rackcast {
 
@@ -67,15 +68,16 @@ std::string Graph::link_name(LinkId link) const {
   }
   const Link& named = links_[link];
   const std::string ends = fmt::format("{} > {}", vertex_name(named.from), vertex_name(named.to));
-  int cable = 0;
-  int parallel = 0;
-  for (const LinkId other : links_from(named.from)) {
-    if (links_[other].to == named.to) {
-      cable += other < link ? 1 : 0;
-      ++parallel;
-    }
+  const auto ends_of = [this](LinkId id) { return std::pair{links_[id].from, links_[id].to}; };
+  if (by_ends_.size() != links_.size()) {
+    by_ends_.resize(links_.size());
+    std::iota(by_ends_.begin(), by_ends_.end(), 0);
+    std::ranges::stable_sort(by_ends_, {}, ends_of);
   }
-  return parallel > 1 ? fmt::format("{}, cable {}", ends, cable) : ends;
+  const auto parallel = std::ranges::equal_range(by_ends_, ends_of(link), {}, ends_of);
+  return parallel.size() > 1
+             ? fmt::format("{}, cable {}", ends, std::ranges::find(parallel, link) - parallel.begin())
+             : ends;
 }
 
 std::optional<VertexId> Graph::find_vertex(std::string_view name) const {

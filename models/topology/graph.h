@@ -101,6 +101,8 @@ private:
   std::vector<Family> families_;
   int vertex_count_ = 0;
   std::vector<Link> links_;
+  /// Made when a link is first named: the links by their ends, and then by id.
+  mutable std::vector<LinkId> by_ends_;
   std::vector<Pool> pools_;
   std::vector<Rate> capacity_;
   /// The healthy capacity of each link and pool that a fault has touched.

@@ -2,13 +2,14 @@
 
 #include "rackcast/units.h"
 
+#include <algorithm>
 #include <vector>
 
 namespace rackcast::packet {
 
 /// A queue's greatest depth in each of at most `most_intervals` equal intervals from time zero. The intervals
 /// double as the run goes on, so memory does not grow with its length.
-class DepthHistory {
+class alignas(64) DepthHistory {
 public:
   static constexpr std::int64_t most_intervals = 128;
 
@@ -27,7 +28,7 @@ public:
   [[nodiscard]] std::vector<std::int64_t> peaks(Time end) const;
 
 private:
-  void extend(Time now);
+  [[gnu::noinline]] void extend(Time now);
 
   Time interval_ends_;
   std::int64_t depth_ = 0;

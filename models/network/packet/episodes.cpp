@@ -23,20 +23,22 @@ double uncertainty_of(std::span<const double> values) {
 
 } // namespace
 
-std::optional<Time> Episodes::begin(std::int64_t key, Callback interrupted) {
+std::optional<Time> Episodes::begin(std::int64_t key, double size, Callback interrupted) {
   interrupt();
   if (++open_ > 1 || undelivered_ > 0) {
     return std::nullopt;
   }
   alone_ = &histories_[key];
   began_ = engine_.now();
+  size_ = size;
   const std::vector<double>& seconds = alone_->seconds;
+  // Two runs may agree by chance, so they must agree closely.
   if (seconds.size() < 2 || uncertainty_of(seconds) > (seconds.size() < 3 ? 0.002 : 0.01)) {
     before_ = fabric_.counts();
     return std::nullopt;
   }
   interrupted_ = interrupted;
-  duration_ = Time::from_seconds(mean_of(seconds));
+  duration_ = Time::from_seconds(mean_of(seconds) * size);
   return duration_;
 }
 
@@ -45,9 +47,9 @@ void Episodes::end() {
   if (duration_) {
     stop_reusing();
   } else if (alone_ != nullptr) {
-    alone_->seconds.push_back((engine_.now() - began_).seconds());
-    alone_->counts.add(fabric_.counts(), 1);
-    alone_->counts.add(before_, -1);
+    alone_->seconds.push_back((engine_.now() - began_).seconds() / size_);
+    alone_->counts.add(fabric_.counts(), 1 / size_);
+    alone_->counts.add(before_, -1 / size_);
   }
   alone_ = nullptr;
 }
@@ -72,7 +74,7 @@ void Episodes::forget() {
 void Episodes::stop_reusing() {
   const Time elapsed = engine_.now() - began_;
   const auto runs = static_cast<double>(alone_->seconds.size());
-  fabric_.statistics.inferred.add(alone_->counts, elapsed.seconds() / duration_->seconds() / runs);
+  fabric_.statistics.inferred.add(alone_->counts, size_ * elapsed.seconds() / duration_->seconds() / runs);
   fabric_.statistics.skipped += elapsed;
   duration_.reset();
 }

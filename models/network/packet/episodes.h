@@ -15,7 +15,7 @@ public:
   Episodes(const Engine& engine, Forwarding& fabric, const std::int64_t& undelivered)
       : engine_(engine), fabric_(fabric), undelivered_(undelivered) {}
 
-  std::optional<Time> begin(std::int64_t key, Callback interrupted) override;
+  std::optional<Time> begin(std::int64_t key, double size, Callback interrupted) override;
   void end() override;
   /// Other traffic is about to start.
   void interrupt();
@@ -24,11 +24,10 @@ public:
 
 private:
   struct History {
+    /// Of each run, for each unit of its size.
     std::vector<double> seconds;
-    /// Summed over those runs.
+    /// The same, summed over those runs.
     Counts counts;
-    /// Since the latest of them.
-    int reuses = 0;
   };
 
   void stop_reusing();
@@ -42,6 +41,7 @@ private:
   /// Of the traffic that has had the fabric to itself since it began, if there is any.
   History* alone_ = nullptr;
   Time began_;
+  double size_ = 0;
   Counts before_;
   /// Set while it is reused.
   std::optional<Time> duration_;

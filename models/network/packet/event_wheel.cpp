@@ -14,7 +14,7 @@ bool EventWheel::Distant::operator<(const Distant& other) const {
   return std::tie(event.time, order) > std::tie(other.event.time, other.order);
 }
 
-void EventWheel::push_distant(const Event& event) {
+void EventWheel::push_distant(Event event) {
   if (event.time >= Time::horizon()) {
     Time::from_seconds(2 * Time::horizon().seconds()); // Throws the error that explains the horizon.
   }

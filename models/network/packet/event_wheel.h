@@ -2,7 +2,9 @@
 
 #include "rackcast/units.h"
 
+#include <algorithm>
 #include <array>
+#include <span>
 #include <vector>
 
 namespace rackcast::packet {
@@ -43,7 +45,7 @@ public:
   [[nodiscard]] Time now() const { return now_; }
 
   /// An event from before the current slot joins that slot.
-  void push(const Event& event) {
+  [[gnu::always_inline]] void push(Event event) {
     const std::int64_t slot = std::max(event.time.picoseconds() >> shift_, cursor_);
     if (slot - cursor_ >= slot_count) [[unlikely]] {
       push_distant(event);
@@ -53,14 +55,14 @@ public:
     if (slots_[index].empty()) {
       open(index);
     }
-    slots_[index].push_back(event);
+    slots_[index].emplace_back() = event;
   }
 
   /// When the first slot with events begins, or Time::horizon() if there is none.
   [[nodiscard]] Time next_time() const;
 
   /// Handles the events of the slot that begins at `time`, which is next_time(), and any that join it
-  /// meanwhile. Returns their number.
+  /// meanwhile. The handler is given the event and the rest of the slot. Returns their number.
   template <class Handler>
   std::size_t run_slot(Time time, const Handler& handle) {
     std::vector<Event>& events = turn_to(time);
@@ -68,7 +70,7 @@ public:
     for (; count < events.size(); ++count) {
       const Event event = events[count];
       now_ = event.time;
-      handle(event);
+      handle(event, std::span{events}.subspan(count + 1));
     }
     close(events);
     return count;
@@ -82,7 +84,7 @@ private:
     bool operator<(const Distant& other) const;
   };
 
-  void push_distant(const Event& event);
+  [[gnu::noinline]] void push_distant(Event event);
   void open(std::size_t index);
   void close(std::vector<Event>& events);
   std::vector<Event>& turn_to(Time time);

@@ -7,8 +7,8 @@ bool Forwarding::admit(const Packet& packet, LinkId link) {
   if (settings_.flow_control == FlowControl::credits) {
     return true; // Its sender has paid for the room.
   }
-  SharedBuffer& buffer = buffers_[ports_[reverse(link)].peer];
   Ingress& ingress = lanes_[packet.ingress].ingress;
+  SharedBuffer& buffer = buffers_[ingress.at];
   if (settings_.flow_control == FlowControl::lossy) {
     return buffer.admit_lossy(ingress, lanes_[lane_id(link, packet.lane)].queued, packet.size);
   }
@@ -26,8 +26,8 @@ void Forwarding::release(const Packet& packet) {
   if (settings_.flow_control == FlowControl::credits) {
     return;
   }
-  SharedBuffer& buffer = buffers_[ports_[link_of(packet.ingress)].peer];
   Ingress& ingress = lanes_[packet.ingress].ingress;
+  SharedBuffer& buffer = buffers_[ingress.at];
   buffer.release(ingress, packet.size);
   if (ingress.pausing && buffer.may_resume(ingress)) {
     ingress.pausing = false;

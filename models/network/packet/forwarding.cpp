@@ -10,8 +10,8 @@ Forwarding::Forwarding(const Topology& topology, const Settings& settings, std::
                        EventWheel& wheel, Endpoints& endpoints)
     : router(topology, settings), statistics(topology.graph().physical_links(), settings),
       topology_(topology), settings_(settings), wheel_(wheel), endpoints_(endpoints),
-      lanes_per_port_(settings.lanes), ports_(topology.graph().physical_links()),
-      lanes_(ports_.size() * settings.lanes), pauses_(lanes_.size()),
+      lane_bits_(static_cast<int>(std::bit_width(settings.lanes - 1U))),
+      ports_(topology.graph().physical_links()), lanes_(ports_.size() << lane_bits_), pauses_(lanes_.size()),
       is_nic_(topology.graph().vertex_count()), marking_(seed, "ecn"), loss_(seed, "loss") {
   const Graph& graph = topology.graph();
   for (NicId nic = 0; nic < topology.nic_count(); ++nic) {
@@ -35,8 +35,8 @@ Forwarding::Forwarding(const Topology& topology, const Settings& settings, std::
                   .peer = link.to,
                   .to_nic = is_nic_[link.to],
                   .dateline = credits && topology.fabric().is_dateline(id)};
-    for (int lane = 0; lane < lanes_per_port_; ++lane) {
-      lanes_[lane_id(id, lane)] = {.ingress = {.headroom = settings.headroom(link)},
+    for (int lane = 0; lane < settings_.lanes; ++lane) {
+      lanes_[lane_id(id, lane)] = {.ingress = {.headroom = settings.headroom(link), .at = link.to},
                                    .credits = {settings.lane_buffer(link), settings.largest_packet}};
     }
     on_link_changed(id);
@@ -53,14 +53,14 @@ void Forwarding::inject(const Packet& packet) {
   }
 }
 
-void Forwarding::on_arrival(PacketId id, LinkId link) {
+[[gnu::flatten]] void Forwarding::on_arrival(PacketId id, LinkId link) {
   Packet& packet = packets[id];
   const Port& in = ports_[link];
   const bool data = packet.kind == Packet::Kind::data;
   packet.ingress = data ? lane_id(link, packet.lane) : none;
   const LinkId next = in.up ? router.next(packet, in, ports_) : Router::no_way;
   if (next >= 0) {
-    if (in.dateline && packet.lane + settings_.spec.traffic_classes < lanes_per_port_) {
+    if (in.dateline && packet.lane + settings_.spec.traffic_classes < settings_.lanes) {
       packet.lane += settings_.spec.traffic_classes;
     }
     forward(id, next);
@@ -134,7 +134,7 @@ void Forwarding::schedule_serve(LinkId link) {
   }
 }
 
-void Forwarding::on_serve(LinkId link) {
+[[gnu::flatten]] void Forwarding::on_serve(LinkId link) {
   Port& port = ports_[link];
   if (const std::uint32_t ready = port.backlog & ~port.blocked; ready != 0 && port.up) {
     port.turn = (port.turn + 1 + std::countr_zero(std::rotr(ready, port.turn + 1))) % 32;
@@ -205,7 +205,7 @@ void Forwarding::flush(LaneId lane) {
   const LinkId link = link_of(lane);
   std::vector<PacketId> unsent; // A sender keeps its packet until the port can take it.
   while (lanes_[lane].head != none) {
-    const PacketId id = dequeue(link, lane % lanes_per_port_);
+    const PacketId id = dequeue(link, number_of(lane));
     if (packets[id].ingress == none) {
       unsent.push_back(id);
     } else {
@@ -227,7 +227,7 @@ void Forwarding::on_link_changed(LinkId link) {
         std::min(1e12 / (graph.link(link).rate.bytes_per_s() * graph.health(link)), slowest);
     schedule_serve(link);
   } else {
-    for (int lane = 0; lane < lanes_per_port_; ++lane) {
+    for (int lane = 0; lane < settings_.lanes; ++lane) {
       flush(lane_id(link, lane));
     }
   }

@@ -29,6 +29,10 @@ public:
   /// keep one packet there take turns.
   void inject(const Packet& packet);
 
+  /// Fetches into the cache what coming events will need. A large fabric does not fit there, and would
+  /// otherwise spend most of its time waiting for memory.
+  void prefetch(std::span<const Event> coming) const;
+
   void on_arrival(PacketId id, LinkId link);
   void on_serve(LinkId link);
   void on_pause(LaneId lane);
@@ -38,8 +42,8 @@ public:
   /// Takes the link's rate from the topology.
   void on_link_changed(LinkId link);
 
-  [[nodiscard]] LaneId lane_id(LinkId link, int lane) const { return link * lanes_per_port_ + lane; }
-  [[nodiscard]] LinkId link_of(LaneId lane) const { return lane / lanes_per_port_; }
+  [[nodiscard]] LaneId lane_id(LinkId link, int lane) const { return (link << lane_bits_) + lane; }
+  [[nodiscard]] LinkId link_of(LaneId lane) const { return lane >> lane_bits_; }
   [[nodiscard]] bool blocked(LaneId lane) const {
     return (ports_[link_of(lane)].blocked & bit_of(lane)) != 0;
   }
@@ -53,8 +57,10 @@ public:
   Statistics statistics;
 
 private:
-  [[nodiscard]] std::uint32_t bit_of(LaneId lane) const { return 1U << (lane % lanes_per_port_); }
+  [[nodiscard]] int number_of(LaneId lane) const { return lane & ((1 << lane_bits_) - 1); }
+  [[nodiscard]] std::uint32_t bit_of(LaneId lane) const { return 1U << number_of(lane); }
 
+  void prefetch_queue(LinkId link) const;
   void forward(PacketId id, LinkId link);
   void enqueue(PacketId id, LinkId link);
   PacketId dequeue(LinkId link, int lane);
@@ -78,7 +84,7 @@ private:
   const Settings& settings_;
   EventWheel& wheel_;
   Endpoints& endpoints_;
-  int lanes_per_port_;
+  int lane_bits_;
   std::vector<Port> ports_;
   std::vector<PortLane> lanes_;
   std::vector<PauseState> pauses_;

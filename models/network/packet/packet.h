@@ -8,11 +8,11 @@ namespace rackcast::packet {
 
 using PacketId = std::int32_t;
 using QueuePairId = std::int32_t;
-/// A port's priority or virtual lane: its link's id times the lanes of a port, plus the lane's number.
+/// A port's priority or virtual lane: its link's id, with the lane's number in the low bits.
 using LaneId = std::int32_t;
 constexpr std::int32_t none = -1;
 
-struct Packet {
+struct alignas(32) Packet {
   enum class Kind : std::uint8_t { data, ack, nak, notification };
 
   /// Data: its own. ACK and NAK: the first that the receiver lacks.

@@ -12,20 +12,13 @@ Time packet_time(const FabricSpec& fabric) {
   return fabric.mtu / std::ranges::max(fabric.link_rate);
 }
 
-/// A sixty-fourth of a packet on the fastest link, or up to a quarter if a link's delay would otherwise
-/// overrun the wheel.
-Time wheel_resolution(const FabricSpec& fabric) {
-  const Time packet = packet_time(fabric);
-  return std::clamp(*fabric.link_latency * (1.0 / 1024), packet * (1.0 / 64), packet * (1.0 / 4));
-}
-
 class PacketNetwork final : public Network {
 public:
   PacketNetwork(Engine& engine, const Topology& topology, const NetworkOptions& options)
       : engine_(engine), topology_(topology), settings_(topology, *options.control),
         fluid_(make_flow_network(engine, topology, options.exact)),
-        wheel_(wheel_resolution(topology.cluster().fabric)), nics_(topology, settings_, options.seed, wheel_),
-        fabric_(nics_.fabric) {
+        wheel_(packet_time(topology.cluster().fabric) * (1.0 / 8)),
+        nics_(topology, settings_, options.seed, wheel_), fabric_(nics_.fabric) {
     // A rare loss, which may cost a timeout, would escape any sample.
     if (!options.exact && settings_.needs.settling_time && settings_.loss_rate == 0) {
       episodes_.emplace(engine, fabric_, undelivered_);
@@ -205,8 +198,11 @@ private:
         wake_at(std::max(slot + skipped(), engine_.now()));
         break;
       }
-      events +=
-          static_cast<std::int64_t>(wheel_.run_slot(slot, [this](const Event& event) { handle(event); }));
+      const auto each = [this](const Event& event, std::span<const Event> coming) {
+        fabric_.prefetch(coming);
+        handle(event);
+      };
+      events += static_cast<std::int64_t>(wheel_.run_slot(slot, each));
     }
     engine_.count_events(events);
   }

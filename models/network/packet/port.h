@@ -35,7 +35,7 @@ struct alignas(64) Port {
 };
 
 /// One priority or virtual lane of a link: the queue at its near end, and its account at the far end.
-struct PortLane {
+struct alignas(64) PortLane {
   PacketId head = none;
   PacketId tail = none;
   std::int64_t queued = 0;

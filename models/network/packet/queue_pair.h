@@ -101,6 +101,8 @@ struct Receiver {
   bool timer_running = false;
   SequenceRange seen;
   Time patience;
+  /// The first packet that was missing when it last ran out.
+  std::int64_t overdue = none;
 
   bool marked = false;
   Time next_notification_at;

@@ -70,13 +70,14 @@ void Nics::watch_gaps(QueuePairId id, Time patience) {
 }
 
 void Nics::on_gap_timer(QueuePairId id) {
-  const Receiver& receiver = queue_pairs_[id].receiver;
+  Receiver& receiver = queue_pairs_[id].receiver;
   for (SequenceRange gap = receiver.arrivals.first_gap(receiver.seen); gap.begin < gap.end;
        gap = receiver.arrivals.first_gap({gap.end, receiver.seen.end})) {
     ask_for(id, gap);
   }
   // Asking again and again for what is only held up would add to the queue that holds it.
-  const bool stuck = receiver.arrivals.expected() == receiver.seen.begin;
+  const bool stuck =
+      std::exchange(receiver.overdue, receiver.arrivals.expected()) == receiver.arrivals.expected();
   const Time longer = std::min(receiver.patience + receiver.patience, settings_.spec.transport.ack_timeout);
   watch_gaps(id, std::max(stuck ? longer : Time{}, settings_.reorder_timeout));
 }

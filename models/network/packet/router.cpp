@@ -50,10 +50,12 @@ LinkId Router::choose(Packet& packet, VertexId at, std::span<const Port> ports) 
   packet.step /= count;
   LinkId best = hops[first];
   if (settings_.adaptive) {
-    const auto wait = [ports](LinkId link) { return ports[link].queued * ports[link].picoseconds_per_byte; };
-    for (std::uint32_t i = first + 1; i < first + count && ports[best].queued > 0; ++i) {
+    // Switches compare queues in coarse grades. Chasing every packet of difference would lock flows to
+    // ports, and unbalance the links beyond them.
+    const std::int64_t grade = std::int64_t{4} * settings_.largest_packet;
+    for (std::uint32_t i = first + 1; i < first + count && ports[best].queued > grade; ++i) {
       const LinkId other = hops[i < count ? i : i - count];
-      best = wait(other) < wait(best) ? other : best;
+      best = ports[other].queued + grade < ports[best].queued ? other : best;
     }
   }
   return best;

@@ -51,6 +51,10 @@ public:
     }
     return in.to_nic ? arrived : choose(packet, in.peer, ports);
   }
+  /// What next() will return, if that is already settled.
+  [[nodiscard]] const LinkId* next_step(const Packet& packet) const {
+    return packet.spread ? nullptr : &steps_[packet.step];
+  }
   static constexpr LinkId arrived = -1;
   static constexpr LinkId no_way = -2;
 

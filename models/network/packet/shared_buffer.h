@@ -9,6 +9,7 @@ struct Ingress {
   std::int64_t shared = 0;
   std::int64_t in_headroom = 0;
   std::int64_t headroom = 0;
+  VertexId at = 0;
   bool pausing = false;
 };
 

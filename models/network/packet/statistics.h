@@ -41,6 +41,8 @@ public:
     }
   }
 
+  [[nodiscard]] const DepthHistory& history(LinkId port) const { return histories_[port]; }
+
   /// `simulated` is `counts` with what is still open, such as a pause, added.
   void report(const Record& network, const Counts& simulated, const Graph& graph, Time end) const;
 

@@ -1,0 +1,144 @@
+#include "models/network/packet/arrivals.h"
+#include "models/network/packet/congestion_control.h"
+#include "models/network/packet/depth_history.h"
+#include "models/network/packet/event_wheel.h"
+#include "models/network/packet/shared_buffer.h"
+#include "sim/random.h"
+#include "tests/support/clusters.h"
+
+#include <algorithm>
+#include <set>
+
+namespace rackcast::packet {
+namespace {
+
+std::unique_ptr<ControlScheme> scheme_named(std::string_view name) {
+  return std::ranges::find(congestion_controls(), name, &NamedControl::name)->make();
+}
+
+double gbps(CongestionControl& control, Time now) {
+  return control.allowance(now).rate.bytes_per_s() * 8e-9;
+}
+
+TEST_CASE("the wheel gives up every event once, in order to within a slot") {
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    Random random{seed, "wheel"};
+    EventWheel wheel{1_ns};
+    std::multiset<Time> pending;
+    const auto add = [&](Time now) { // From under a slot to hundreds of turns away.
+      const Time time = now + Time::from_picoseconds(random.below(std::int64_t{1} << random.below(31)));
+      pending.insert(time);
+      wheel.push({time});
+    };
+    add({});
+    int left = 3000;
+    bool in_order = true;
+    while (wheel.next_time() < Time::horizon()) {
+      wheel.run_slot(wheel.next_time(), [&](const Event& event, std::span<const Event> /*coming*/) {
+        in_order &= pending.contains(event.time) && event.time - *pending.begin() < 1_ns;
+        pending.erase(pending.find(event.time));
+        for (int more = pending.size() < 50 ? 2 : 1; more > 0 && left > 0; --more, --left) {
+          add(event.time);
+        }
+      });
+    }
+    CHECK(in_order);
+    CHECK(pending.empty());
+    CHECK(left == 0);
+  }
+}
+
+TEST_CASE("a receiver finds the gaps among packets that come in any order") {
+  Arrivals arrivals;
+  for (const int sequence : {0, 3, 4, 200, 0, 1}) {
+    arrivals.add(sequence);
+  }
+  CHECK(arrivals.expected() == 2);
+  CHECK(arrivals.first_gap({0, 300}).end == 3);
+  CHECK(arrivals.first_gap({3, 300}).begin == 5);
+  CHECK(arrivals.first_gap({3, 300}).end == 200);
+  for (int sequence = 199; sequence > 1; --sequence) {
+    arrivals.add(sequence);
+  }
+  CHECK(arrivals.expected() == 201);
+  CHECK(!arrivals.has_gaps());
+}
+
+TEST_CASE("a queue's history keeps its peaks and its standing depth as the intervals double") {
+  DepthHistory history;
+  history.record(10_us, 900);
+  history.record(11_us, 300);
+  history.record(500_us, 0);
+  // 1 ms needs intervals of 8 us: the second holds the peak, and the 63rd the last of the standing queue.
+  const std::vector<std::int64_t> peaks = history.peaks(1_ms);
+  REQUIRE(peaks.size() == 126);
+  CHECK(DepthHistory::interval_for(1_ms) == 8_us);
+  CHECK(peaks[0] == 0);
+  CHECK(peaks[1] == 900);
+  CHECK(std::ranges::count(peaks, 300) == 61);
+  CHECK(peaks[63] == 0);
+}
+
+TEST_CASE("a dynamic threshold leaves each of n queues alpha / (1 + n alpha) of the buffer") {
+  const Topology topology{hosts_on(2, "kind: roce, buffer: {alpha: 2, xon_gap: 1000B}")};
+  const auto scheme = scheme_named("none");
+  SharedBuffer buffer{Settings{topology, *scheme}, 700'000};
+  std::array<Ingress, 3> ports{{{.headroom = 150}, {.headroom = 150}, {.headroom = 150}}};
+  for (int packet = 0; packet < 10'000; ++packet) {
+    buffer.admit_lossless(ports[packet % 3], 100);
+  }
+  CHECK(ports[0].shared == near(200'000, 0.002));
+  CHECK(ports[0].in_headroom == 100);
+  CHECK(buffer.admit_lossless(ports[0], 100) == SharedBuffer::Admission::refused);
+  buffer.release(ports[0], 100);
+  CHECK(ports[0].in_headroom == 0);
+  CHECK(!buffer.may_resume(ports[0]));
+  buffer.release(ports[0], 1000);
+  CHECK(buffer.may_resume(ports[0]));
+}
+
+TEST_CASE("DCQCN follows the paper's equations") {
+  const auto scheme = scheme_named("dcqcn-paper");
+  const auto control = scheme->make(40_Gbps, 10_us);
+  const Feedback notification{Feedback::Kind::notification};
+  CHECK(gbps(*control, {}) == near(40));
+  // Alpha is 1, so two cuts give 10 Gb/s with a target of 20. Five steps then halve the gap, and the sixth
+  // first adds 40 Mb/s to the target.
+  control->on_feedback({}, notification);
+  control->on_feedback(50_us, notification);
+  CHECK(gbps(*control, 104_us) == near(10));
+  CHECK(gbps(*control, 105_us) == near(15));
+  CHECK(gbps(*control, 325_us) == near(20 - 10.0 / 32));
+  const double sixth = (20 - 10.0 / 32 + 20.04) / 2;
+  CHECK(gbps(*control, 380_us) == near(sixth));
+  // Six quiet periods have decayed alpha.
+  control->on_feedback(380_us, notification);
+  const double cut = sixth * (1 - std::pow(255.0 / 256, 6) / 2);
+  CHECK(gbps(*control, 380_us) == near(cut));
+  control->on_sent(380_us, 10_MB);
+  CHECK(gbps(*control, 380_us) == near((cut + sixth) / 2));
+  CHECK(gbps(*control, 1_s) == near(40));
+}
+
+TEST_CASE("ConnectX's DCQCN keeps its target through a burst of cuts") {
+  const auto scheme = scheme_named("dcqcn");
+  const auto control = scheme->make(400_Gbps, 10_us);
+  control->on_feedback({}, {Feedback::Kind::notification});
+  control->on_feedback({}, {Feedback::Kind::notification});
+  CHECK(gbps(*control, 299_us) == near(100));
+  CHECK(gbps(*control, 300_us) == near(250));
+}
+
+TEST_CASE("HPCC scales its window by the load on the busiest hop") {
+  const auto scheme = scheme_named("hpcc");
+  const auto control = scheme->make(50_GBps, 10_us);
+  // For a whole round trip the hop sent at its rate, with another round trip's bytes queued: a load of 2.
+  const std::array before{HopTelemetry{{}, 0_B, 500'000_B, 50_GBps}};
+  const std::array after{HopTelemetry{10_us, 500'000_B, 600'000_B, 50_GBps}};
+  control->on_feedback({}, {.acknowledged = 1, .next = 100, .telemetry = before});
+  control->on_feedback(10_us, {.acknowledged = 2, .next = 100, .telemetry = after});
+  CHECK(control->allowance(10_us).window == near(500'000 * (0.95 / 2 + 0.0016)));
+}
+
+} // namespace
+} // namespace rackcast::packet
