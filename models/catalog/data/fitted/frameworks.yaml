@@ -1,18 +1,18 @@
 # Written by `rackcast fit`; see docs/validation.md. Do not edit.
 frameworks:
   any:
-    matmul_efficiency: 0.9611
-    pointwise_traffic: 1.112
-    fp8_cast_traffic: 1.832
-    host_time: 30.21us
-    interference: 2.136
-    gpu_spread: 0.01659
-    range_low: 0.855
-    range_high: 1.145
-  transformer-engine: {matmul_efficiency: 0.9026, pointwise_traffic: 0.7486, fp8_cast_traffic: 2.457, host_time: 90.69us}
-  nemo: {matmul_efficiency: 0.9156, fp8_cast_traffic: 3.143, host_time: 74.72us}
-  megatron-bridge: {matmul_efficiency: 0.9572, fp8_cast_traffic: 2.584}
-  megatron-lm: {matmul_efficiency: 0.9955, pointwise_traffic: 1.915}
-  pytorch: {matmul_efficiency: 0.9283, pointwise_traffic: 1.133, fp8_cast_traffic: 2.505, gpu_spread: 0.022}
-  maxtext: {host_time: 4.534us}
-  llm.c: {matmul_efficiency: 0.979, pointwise_traffic: 0.5616, host_time: 4.536us}
+    matmul_efficiency: 0.9604
+    pointwise_traffic: 1.079
+    fp8_cast_traffic: 1.878
+    host_time: 28.46us
+    interference: 2.223
+    gpu_spread: 0.02058
+    range_low: 0.847
+    range_high: 1.140
+  transformer-engine: {matmul_efficiency: 0.9083, pointwise_traffic: 0.7578, fp8_cast_traffic: 2.527, host_time: 82.48us}
+  nemo: {matmul_efficiency: 0.9364, fp8_cast_traffic: 3.285, host_time: 79.1us}
+  megatron-bridge: {matmul_efficiency: 0.9696, fp8_cast_traffic: 2.621}
+  megatron-lm: {matmul_efficiency: 0.991, pointwise_traffic: 1.738, host_time: 54.88us}
+  pytorch: {matmul_efficiency: 0.9202, pointwise_traffic: 1.166, fp8_cast_traffic: 2.624, gpu_spread: 0.02308}
+  maxtext: {host_time: 4.285us}
+  llm.c: {matmul_efficiency: 0.9829, pointwise_traffic: 0.5336, host_time: 4.286us}
