@@ -42,8 +42,8 @@ private:
   void start_slices(std::int32_t stream);
   void on_timer(std::int64_t stream);
   void dispatch_ready();
-  void send(std::int64_t message);
-  void on_arrival(std::int64_t message);
+  void send(std::int64_t id);
+  void on_arrival(std::int64_t id);
   void arrive(const Message& message, Time time);
   void on_slice_done(std::int64_t slice);
 

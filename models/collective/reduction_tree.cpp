@@ -90,7 +90,8 @@ private:
     edge.from = node_of(topology_.graph().link(link).from);
     edge.to = node_of(topology_.graph().link(link).to);
     schedule_.edges.push_back(edge);
-    channel_.connections.push_back(Connection{channel_.connections[model]});
+    const Connection copy = channel_.connections[model];
+    channel_.connections.push_back(copy);
     channel_.block_bytes.push_back(double{channel_.block_bytes[model]});
     links.emplace_back(link);
   }

@@ -25,7 +25,7 @@ void MaxMin::add(FlowId id, std::span<const LinkShare> links, Rate cap) {
   flow.edges.reserve(links.size()); // The lists point into it.
   // On a large cluster each link is a cache miss; asking for them all at once overlaps the waits.
   for (const LinkShare& share : links) {
-    __builtin_prefetch(&links_[share.link].edges);
+    __builtin_prefetch(static_cast<const void*>(&links_[share.link].edges));
   }
   for (const auto& [link_id, weight] : links) {
     Link& link = links_[link_id];

@@ -52,7 +52,11 @@ public:
   }
 
   void on_sent(Time /*now*/, Bytes size) override {
-    if (limiting_ && (counted_ += size) >= parameters_.increase_bytes) {
+    if (!limiting_) {
+      return;
+    }
+    counted_ += size;
+    if (counted_ >= parameters_.increase_bytes) {
       counted_ = {};
       increase(byte_steps_);
     }

@@ -94,7 +94,7 @@ TEST_CASE("every route of a random node joins its two GPUs") {
     const int gpus = topology.gpu_count();
     for (GpuId from = 0; from < gpus; ++from) {
       const auto to = static_cast<GpuId>((from + 1 + random.below(gpus - 1)) % gpus);
-      const auto nic = static_cast<NicId>(topology.node_of(from) * topology.nics_per_node() +
+      const auto nic = static_cast<NicId>(std::int64_t{topology.node_of(from)} * topology.nics_per_node() +
                                           seed % topology.nics_per_node());
       const std::string names = stops(topology, {from, to, from % 2 == 0 ? nic : Connection::nearest});
       CHECK(names.starts_with(fmt::format("gpu{} ", from)));

@@ -8,14 +8,10 @@
 namespace rackcast::cli {
 namespace {
 
-std::int64_t whole_at(const Record& record, std::string_view path) {
-  return std::llround(record.number(path));
-}
-
 std::string describe_interior(const Record& cluster) {
   const std::string interior = cluster.text("interior");
   if (interior == "nvswitch") {
-    return fmt::format("NVSwitch domains of {}", format_count(whole_at(cluster, "domain_gpus")));
+    return fmt::format("NVSwitch domains of {}", format_count(count_at(cluster, "domain_gpus")));
   }
   if (interior == "pcie") {
     return "PCIe";
@@ -24,11 +20,11 @@ std::string describe_interior(const Record& cluster) {
 }
 
 std::string describe_tier(const Record& tier) {
-  const std::int64_t switches = whole_at(tier, "switches");
-  const std::int64_t up = whole_at(tier, "up_ports");
+  const std::int64_t switches = count_at(tier, "switches");
+  const std::int64_t up = count_at(tier, "up_ports");
   return fmt::format("{} switch{}, {} ports down{}; {} of {}", format_count(switches),
-                     switches == 1 ? "" : "es", format_count(whole_at(tier, "down_ports")),
-                     up > 0 ? fmt::format(" and {} up", up) : "", counted(whole_at(tier, "cables"), "cable"),
+                     switches == 1 ? "" : "es", format_count(count_at(tier, "down_ports")),
+                     up > 0 ? fmt::format(" and {} up", up) : "", counted(count_at(tier, "cables"), "cable"),
                      format_bit_rate(tier.number("link_rate_bytes_per_s")));
 }
 
@@ -36,11 +32,11 @@ std::string describe_tier(const Record& tier) {
 
 std::string summarise_cluster(const Record& result) {
   const Record cluster = result.at("cluster");
-  const std::int64_t gpus = whole_at(cluster, "gpus");
+  const std::int64_t gpus = count_at(cluster, "gpus");
   std::string text = "Cluster\n";
-  text += row("nodes", fmt::format("{} x {}", format_count(whole_at(cluster, "nodes")),
+  text += row("nodes", fmt::format("{} x {}", format_count(count_at(cluster, "nodes")),
                                    printable(cluster.text("node"))));
-  const bool joined = gpus > 1 && whole_at(cluster, "domain_gpus") > 1;
+  const bool joined = gpus > 1 && count_at(cluster, "domain_gpus") > 1;
   text += row("GPUs", fmt::format("{} x {}{}", format_count(gpus), printable(cluster.text("gpu")),
                                   joined ? ", on " + describe_interior(cluster) : ""));
   if (cluster.has("fabric")) {

@@ -13,6 +13,9 @@ std::string row(std::string_view label, std::string_view value);
 /// `text` in lines of up to 100 columns, each beginning with `prefix`.
 std::string wrap(std::string_view prefix, std::string_view text);
 
+/// The number at `path`, to the nearest whole.
+std::int64_t count_at(const Record& record, std::string_view path);
+
 /// The parts of a summary. Each is given the whole result, or its own job's part of it.
 std::string summarise_cluster(const Record& result);
 std::string summarise_network(const Record& result);

@@ -8,36 +8,32 @@
 namespace rackcast::cli {
 namespace {
 
-std::int64_t rounded_at(const Record& record, std::string_view path) {
-  return std::llround(record.number(path));
-}
-
 std::string describe_training(const Record& job) {
   const double parameters = job.number("parameters");
-  std::string layout = counted(rounded_at(job, "gpus"), "GPU") + ":";
+  std::string layout = counted(count_at(job, "gpus"), "GPU") + ":";
   for (const std::string_view key : {"tp", "cp", "pp"}) {
-    const std::int64_t size = rounded_at(job.at("parallel"), key);
+    const std::int64_t size = count_at(job.at("parallel"), key);
     layout += size > 1 ? fmt::format(" {} {} x", key, size) : "";
   }
-  layout += fmt::format(" dp {}", rounded_at(job, "parallel.dp"));
-  layout += rounded_at(job, "parallel.ep") > 1 ? fmt::format(", ep {}", rounded_at(job, "parallel.ep")) : "";
-  const std::int64_t chunks = rounded_at(job, "parallel.virtual_stages");
+  layout += fmt::format(" dp {}", count_at(job, "parallel.dp"));
+  layout += count_at(job, "parallel.ep") > 1 ? fmt::format(", ep {}", count_at(job, "parallel.ep")) : "";
+  const std::int64_t chunks = count_at(job, "parallel.virtual_stages");
   layout += chunks > 1 ? ", " + counted(chunks, "virtual stage") : "";
-  layout += fmt::format(", ZeRO-{}", rounded_at(job, "parallel.zero_stage"));
+  layout += fmt::format(", ZeRO-{}", count_at(job, "parallel.zero_stage"));
   layout += job.text("recompute") == "none" ? "" : fmt::format(", {} recomputation", job.text("recompute"));
-  const std::int64_t seq_len = rounded_at(job, "seq_len");
+  const std::int64_t seq_len = count_at(job, "seq_len");
   return row("Model", fmt::format("{}, {:.4g} {} parameters, {}, {}", printable(job.text("model")),
                                   parameters / (parameters < 1e9 ? 1e6 : 1e9),
                                   parameters < 1e9 ? "million" : "billion", job.text("precision"),
                                   printable(job.text("framework")))) +
          row("Layout", layout) +
          row("Batch", fmt::format("{}, as {} of {} a replica",
-                                  seq_len == 1 ? counted(rounded_at(job, "global_batch"), "sample")
+                                  seq_len == 1 ? counted(count_at(job, "global_batch"), "sample")
                                                : fmt::format("{} x {} tokens",
-                                                             format_count(rounded_at(job, "global_batch")),
+                                                             format_count(count_at(job, "global_batch")),
                                                              format_count(seq_len)),
-                                  counted(rounded_at(job, "micro_batches"), "micro-batch"),
-                                  rounded_at(job, "micro_batch")));
+                                  counted(count_at(job, "micro_batches"), "micro-batch"),
+                                  count_at(job, "micro_batch")));
 }
 
 std::string describe_memory(const Record& memory) {
@@ -79,7 +75,7 @@ std::string summarise_train(const Record& job) {
                                       format_seconds(job.number("step_time_range_s.high")))) +
          row("Throughput",
              fmt::format("{} {}/s, {} a GPU; MFU {:.1f}%", format_count(std::llround(rate)),
-                         rounded_at(job, "seq_len") == 1 ? "samples" : "tokens",
+                         count_at(job, "seq_len") == 1 ? "samples" : "tokens",
                          format_count(std::llround(rate / job.number("gpus"))), 100 * job.number("mfu"))) +
          describe_breakdown(job) + describe_memory(job.at("memory"));
 }

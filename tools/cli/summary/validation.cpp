@@ -10,10 +10,6 @@
 namespace rackcast::cli {
 namespace {
 
-std::int64_t count_at(const Record& record, std::string_view path) {
-  return static_cast<std::int64_t>(record.number(path));
-}
-
 std::string error_heading(std::string_view title) {
   return fmt::format("\n{:<58} {:>6} {:>7} {:>7} {:>7} {:>7}\n", title, "rows", "mean", "median", "p90",
                      "bias");
