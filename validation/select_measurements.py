@@ -31,7 +31,9 @@ def read(path: Path) -> list[Row]:
 
 def write(path: Path, columns: list[str], rows: list[Row]) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, columns, extrasaction="ignore", lineterminator="\n")
+        writer = csv.DictWriter(
+            file, columns, extrasaction="ignore", lineterminator="\n"
+        )
         writer.writeheader()
         writer.writerows(rows)
 
@@ -50,7 +52,9 @@ def sample(rows: list[Row], share: float) -> list[Row]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds the full tables and their sources.csv")
+    parser.add_argument(
+        "folder", type=Path, help="holds the full tables and their sources.csv"
+    )
     folder = parser.parse_args().folder
     output = Path(__file__).parent / "measurements"
     sources = {
@@ -61,10 +65,25 @@ def main() -> None:
     used = set()
     for table, (family, share) in TABLES.items():
         rows = read(folder / f"{table}.csv")
-        kept = sample([r for r in rows if r["graded"] == "1" and (family, r["source"]) in sources], share)
-        write(output / f"{table}.csv", [column for column in rows[0] if column not in DROPPED_COLUMNS], kept)
+        kept = sample(
+            [
+                r
+                for r in rows
+                if r["graded"] == "1" and (family, r["source"]) in sources
+            ],
+            share,
+        )
+        write(
+            output / f"{table}.csv",
+            [column for column in rows[0] if column not in DROPPED_COLUMNS],
+            kept,
+        )
         used |= {(family, row["source"]) for row in kept}
-    write(output / "sources.csv", CREDIT_COLUMNS, [row for key, row in sources.items() if key in used])
+    write(
+        output / "sources.csv",
+        CREDIT_COLUMNS,
+        [row for key, row in sources.items() if key in used],
+    )
 
 
 if __name__ == "__main__":

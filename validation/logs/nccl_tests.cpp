@@ -201,7 +201,8 @@ private:
     const std::optional<double> wrong = halves[3];
     const std::optional<double> wrong_in_place = halves[halves.size() / 2 + 3];
     // Old releases print the largest rounding error there, which is far below 1.
-    if (!(wrong.value_or(0) < 1 && wrong_in_place.value_or(0) < 1)) {
+    const auto is_sound = [](std::optional<double> figure) { return figure.value_or(0) < 1; };
+    if (!is_sound(wrong) || !is_sound(wrong_in_place)) {
       run.wrong_at = run.wrong_at.value_or(row_->line);
     }
     row_->rooted = has_root && figures_[0] >= 0;
