@@ -22,6 +22,10 @@ RowScenario training_on_gpus(const Row& row, const Catalog& catalog) {
   const int gpus = row.get<int>("gpus", {1, 1 << 20});
   const int nodes = ceil_div(gpus, row.get_or("gpus_per_node", 8, {1, 1024}));
   set_cluster(scenario, row, catalog, nodes, "jobs.0.train");
+  if (nodes > 1 && same_name(row.text("fabric"), "roce")) {
+    scenario.set("cluster.fabric.routing", "adaptive");
+    scenario.assumptions.emplace_back("a RoCE fabric's routing is not recorded: evenly balanced");
+  }
   const auto node = catalog.get<NodeSpec>(*scenario.document.find("cluster.node"));
   const int domain = node.nvlink_domain.value_or(node.gpus);
   // A run over several racks had room to keep its groups inside them, by using a power of two of each.

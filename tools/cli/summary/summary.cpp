@@ -35,6 +35,10 @@ std::string row(std::string_view label, std::string_view value) {
   return fmt::format("  {:<24} {}\n", label, value);
 }
 
+std::int64_t count_at(const Record& record, std::string_view path) {
+  return std::llround(record.number(path));
+}
+
 std::string wrap(std::string_view prefix, std::string_view text) {
   constexpr std::size_t width = 100;
   std::string lines;
