@@ -72,8 +72,8 @@ private:
     std::array<Bucket, radix> buckets;
   };
 
-  /// Moves to the time of the first bucket's earliest event. The bucket's others then differ from now in a lower
-  /// digit.
+  /// Moves to the time of the first bucket's earliest event. The bucket's others then differ from now in a
+  /// lower digit.
   void advance() {
     Level& level = levels_[std::countr_zero(occupied_)];
     Bucket& bucket = level.buckets[std::countr_zero(level.occupied)];

@@ -37,7 +37,8 @@ std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder)
 
 /// rackcast-capture also writes tables of hardware, clocks and skipped cases, which `capture/*.csv` takes in.
 bool is_capture_note(const Table& table) {
-  return table.has_column("host") && table.has_column("device") && !table.has_column("time_us") && find_kind(table) == nullptr;
+  return table.has_column("host") && table.has_column("device") && !table.has_column("time_us") &&
+         find_kind(table) == nullptr;
 }
 
 /// What rackcast-capture records as having gone wrong: values in `wrong`, or a case whose `status` is failed.
@@ -47,8 +48,8 @@ void add_capture_faults(const Table& table, std::vector<std::string>& faults) {
     if (has_wrong_values(row)) {
       faults.push_back(row.position().describe(fmt::format("{} got wrong values", unit)));
     } else if (is_capture_note(table) && same_name(row.text("status"), "failed")) {
-      faults.push_back(
-          row.position().describe(fmt::format("{} failed to run {}: {}", unit, row.text("case"), row.text("reason"))));
+      faults.push_back(row.position().describe(
+          fmt::format("{} failed to run {}: {}", unit, row.text("case"), row.text("reason"))));
     }
   }
 }

@@ -100,6 +100,7 @@ def targets(report: Json, left_out: dict[str, Json]) -> str:
 
 def other_rows(folder: Path, report: Json, left_out: dict[str, Json]) -> str:
     moe = rackcast("validate", folder / "training.csv", "--where", "experts!=0,")
+    llama = rackcast("validate", folder / "llama3_405b.csv")
     rows = [
         (
             "Attention, each GPU left out",
@@ -120,6 +121,10 @@ def other_rows(folder: Path, report: Json, left_out: dict[str, Json]) -> str:
         (
             "ResNet-50 and BERT under DDP (never fitted)",
             score(report, "ddp_scaling", "step_time_s")["graded"],
+        ),
+        (
+            "Llama 3 405B on up to 16,384 GPUs, TFLOP/s (never fitted)",
+            score(llama, "training", "tflops_per_gpu")["graded"],
         ),
         *[
             (f"Ungraded {table} rows (never fitted)", score(report, table)["ungraded"])

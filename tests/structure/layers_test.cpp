@@ -61,8 +61,8 @@ TEST_CASE("no two headers define a type of one name in one namespace, which the 
       } else if (path.ends_with(".h") && line.find('{') != std::string_view::npos &&
                  line.find("<>") == std::string_view::npos &&
                  (words[0] == "struct" || words[0] == "class" || words[0] == "enum")) {
-        const auto [first, fresh] = defined_in.emplace(
-            scope + "::" + std::string{words[line.starts_with("enum class") ? 2 : 1]}, path);
+        const std::string_view name = words[words[1] == "class" || words[1].starts_with("alignas") ? 2 : 1];
+        const auto [first, fresh] = defined_in.emplace(scope + "::" + std::string{name}, path);
         CHECK(first->second == path);
       }
     }

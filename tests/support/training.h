@@ -8,7 +8,7 @@ namespace rackcast {
 /// `train`.
 inline Scenario small_training(Settings settings = {}) {
   for (auto& [path, value] : settings) {
-    path = path.starts_with('.') ? "jobs.0.train" + path : path;
+    path.insert(0, path.starts_with('.') ? "jobs.0.train" : "");
   }
   return scenario_of(R"(cluster: {node: dgx-h100, nodes: 2}
 jobs:

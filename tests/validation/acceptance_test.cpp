@@ -29,15 +29,18 @@ Record acceptance_of(std::string_view table, Factor factor) {
 }
 
 TEST_CASE("GPUs within the tolerance are accepted") {
-  const Record record = acceptance_of(gemms_on_eight_gpus(), [](const Row& row) { return 1 + 0.02 * row.get<int>("device"); });
+  const Record record =
+      acceptance_of(gemms_on_eight_gpus(), [](const Row& row) { return 1 + 0.02 * row.get<int>("device"); });
   CHECK(record.number("passed") == 1);
   CHECK(record.number("units") == 8);
 }
 
 TEST_CASE("a GPU that matches the model but not its faster siblings is named") {
-  const Record record = acceptance_of(gemms_on_eight_gpus(), [](const Row& row) { return unit_name(row) == "node1 GPU 2" ? 1 : 0.8; });
+  const Record record = acceptance_of(
+      gemms_on_eight_gpus(), [](const Row& row) { return unit_name(row) == "node1 GPU 2" ? 1 : 0.8; });
   REQUIRE(record.size("failures") == 1);
-  CHECK(record.text("failures.0.message").c_str() == Contains("node1 GPU 2 is slow: it takes 25% longer than its siblings"));
+  CHECK(record.text("failures.0.message").c_str() ==
+        Contains("node1 GPU 2 is slow: it takes 25% longer than its siblings"));
   CHECK(record.text("failures.0.device") == "2");
 }
 
@@ -51,7 +54,8 @@ TEST_CASE("GPUs that are all slow alike fail against the model") {
 TEST_CASE("a slow rail is traced to the host that its slow pairs share") {
   std::string text = "gpu,gpus_per_node,nodes,ranks,op,bytes,time_us,host,peer_host,rail\n";
   for (int pair = 0; pair < 8; ++pair) {
-    text += fmt::format("h100-sxm5,1,2,2,send_recv,268435456,,n{},n{},{}\n", pair % 4, (pair + 1) % 4, pair / 4);
+    text +=
+        fmt::format("h100-sxm5,1,2,2,send_recv,268435456,,n{},n{},{}\n", pair % 4, (pair + 1) % 4, pair / 4);
   }
   const Record record = acceptance_of(text, [](const Row& row) {
     return row.text("rail") == "1" && (row.text("host") == "n2" || row.text("peer_host") == "n2") ? 2 : 1;
@@ -66,12 +70,14 @@ TEST_CASE("a slow rail is traced to the host that its slow pairs share") {
 TEST_CASE("rows with no host are judged on their mean error, in either direction") {
   constexpr std::string_view table = "gpu,m,n,k,time_us\nh100-sxm5,4096,4096,4096,\n";
   CHECK(acceptance_of(table, [](const Row&) { return 0.95; }).number("passed") == 1);
-  CHECK(acceptance_of(table, [](const Row&) { return 0.8; }).text("failures.0.message").c_str() == Contains("mean error of 25.0%"));
+  CHECK(acceptance_of(table, [](const Row&) { return 0.8; }).text("failures.0.message").c_str() ==
+        Contains("mean error of 25.0%"));
 }
 
 TEST_CASE("a capture's wrong values and failed cases fail the check") {
   const TemporaryFolder folder;
-  folder.write("collectives.csv", "gpu,op,ranks,bytes,time_us,host,device,wrong\nh100-sxm5,all_reduce,8,1024,1,n0,,3\n");
+  folder.write("collectives.csv",
+               "gpu,op,ranks,bytes,time_us,host,device,wrong\nh100-sxm5,all_reduce,8,1024,1,n0,,3\n");
   folder.write("skipped.csv", "table,host,device,case,status,reason\ngemm,n1,5,all,failed,no answer\n"
                               "gemm,n1,4,fp8,unsupported,too old\n");
   const Measurements loaded = load_measurements({{folder.path()}}, Catalog{});

@@ -57,7 +57,9 @@ TEST_CASE("an unknown stops at its bound, and another makes up the rest") {
 }
 
 TEST_CASE("a step into values that cannot be simulated is taken back") {
-  const Residual cliff = [](const std::vector<double>& at) { return at[0] > 0.7 ? std::nan("") : at[0] - 0.9; };
+  const Residual cliff = [](const std::vector<double>& at) {
+    return at[0] > 0.7 ? std::nan("") : at[0] - 0.9;
+  };
   LeastSquares problem = problem_of(1, {cliff});
   problem.prior_weight = 0.05;
   const Tangent found = minimise(problem, {0.2}, 10);

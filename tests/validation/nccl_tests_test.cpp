@@ -14,16 +14,19 @@ using doctest::Contains;
 std::string banner_of(std::string_view gpu) {
   std::string text = "# nThread 1 nGpus 1 minBytes 8 maxBytes 400000000\n# Using devices\n";
   for (int rank = 0; rank < 4; ++rank) {
-    text += fmt::format("#  Rank {0} Group 0 Pid 7{0} on box{1} device {2} [0x0{2}] {3}\n", rank, rank / 2, rank % 2, gpu);
+    text += fmt::format("#  Rank {0} Group 0 Pid 7{0} on box{1} device {2} [0x0{2}] {3}\n", rank, rank / 2,
+                        rank % 2, gpu);
   }
   return text + "# size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n";
 }
 
 /// 400 MB in 10 ms is 40 GB/s, and on four ranks a bus bandwidth of 1.5 times that.
-constexpr std::string_view all_reduce_line = "400000000 100000000 float sum -1 10000 40.00 60.00 0 9000 44.44 66.67 0\n";
+constexpr std::string_view all_reduce_line =
+    "400000000 100000000 float sum -1 10000 40.00 60.00 0 9000 44.44 66.67 0\n";
 
 std::string described(const Row& row) {
-  return fmt::format("{} {} {}x{}", row.text("gpu"), row.text("op"), row.text("nodes"), row.text("gpus_per_node"));
+  return fmt::format("{} {} {}x{}", row.text("gpu"), row.text("op"), row.text("nodes"),
+                     row.text("gpus_per_node"));
 }
 
 TEST_CASE("a log gives its hardware from the banner, and its out-of-place times") {
@@ -56,21 +59,25 @@ TEST_CASE("a row that a debug line cut in two is put together") {
 }
 
 TEST_CASE("a row cut short is a fault, and no timing") {
-  const Measurements loaded = measurements_in(banner_of("NVIDIA H200").append(all_reduce_line) + "800000000 200000000 float sum -1 20");
+  const Measurements loaded = measurements_in(banner_of("NVIDIA H200").append(all_reduce_line) +
+                                              "800000000 200000000 float sum -1 20");
   CHECK(loaded.cases.size() == 1);
   CHECK(loaded.faults.at(0).c_str() == Contains("t.csv:9:1: this run stopped part of the way"));
 }
 
 TEST_CASE("a log with no banner, or an unknown GPU, needs the cluster to be named") {
   CHECK(message_of([] { measurements_in(all_reduce_line); }) == Contains("--cluster"));
-  CHECK(message_of([] { measurements_in(banner_of("NVIDIA H100 XL").append(all_reduce_line)); }) == Contains("no GPU 'NVIDIA H100 XL'"));
-  CHECK(described(measurements_in(all_reduce_line, {.cluster = "dgx-a100"}).cases.at(0).row) == "a100-sxm4-80gb all_reduce 1x4");
+  CHECK(message_of([] { measurements_in(banner_of("NVIDIA H100 XL").append(all_reduce_line)); }) ==
+        Contains("no GPU 'NVIDIA H100 XL'"));
+  CHECK(described(measurements_in(all_reduce_line, {.cluster = "dgx-a100"}).cases.at(0).row) ==
+        "a100-sxm4-80gb all_reduce 1x4");
 }
 
 TEST_CASE("the cluster that is named replaces the usual one, but not the GPU") {
   const TemporaryFolder folder;
   const auto prediction = [&](std::string_view cluster) {
-    Measurements loaded = measurements_in(banner_of("NVIDIA H100 80GB HBM3").append(all_reduce_line), {.cluster = folder.write("c.yaml", cluster)});
+    Measurements loaded = measurements_in(banner_of("NVIDIA H100 80GB HBM3").append(all_reduce_line),
+                                          {.cluster = folder.write("c.yaml", cluster)});
     predict(loaded.cases, Catalog{});
     return loaded.cases.at(0);
   };
@@ -82,7 +89,8 @@ TEST_CASE("the cluster that is named replaces the usual one, but not the GPU") {
 }
 
 TEST_CASE("small sizes are not graded where one thread drove several GPUs") {
-  std::string log = banner_of("NVIDIA H200").append(all_reduce_line) + "8 2 float sum -1 40 0.00 0.00 0 40 0.00 0.00 0\n";
+  std::string log =
+      banner_of("NVIDIA H200").append(all_reduce_line) + "8 2 float sum -1 40 0.00 0.00 0 40 0.00 0.00 0\n";
   CHECK(measurements_in(log).cases.at(1).graded);
   const Measurements serial = measurements_in(log.replace(log.find("nGpus 1"), 7, "nGpus 2"));
   CHECK(serial.cases.at(0).graded);
@@ -91,7 +99,8 @@ TEST_CASE("small sizes are not graded where one thread drove several GPUs") {
 
 TEST_CASE("no timing in a log with wrong values is fitted") {
   const std::string healthy = banner_of("NVIDIA H200").append(all_reduce_line);
-  for (const std::string ending : {"# Out of bounds values : 2 FAILED\n", "8 2 float sum -1 20 0.00 0.00 0 20 0.00 0.00 2\n"}) {
+  for (const std::string ending :
+       {"# Out of bounds values : 2 FAILED\n", "8 2 float sum -1 20 0.00 0.00 0 20 0.00 0.00 2\n"}) {
     const Measurements loaded = measurements_in(fmt::format("{0}{0}{1}", healthy, ending));
     CHECK(loaded.faults.at(0).c_str() == Contains("t.csv:17:1: the collective FAILED"));
     CHECK(message_of([&] { fit_parameters(loaded.cases, Catalog{}, {}); }) == Contains("nothing to fit"));
@@ -106,7 +115,8 @@ TEST_CASE("real logs give the rows that their index lists" * needs_shared()) {
     }
     ++logs;
     std::vector<NcclTestsRun::Timing> timings;
-    for (const NcclTestsRun& run : parse_nccl_tests(read_text_file(shared_path("samples") / sample.text("file"), 1))) {
+    for (const NcclTestsRun& run :
+         parse_nccl_tests(read_text_file(shared_path("samples") / sample.text("file"), 1))) {
       timings.insert(timings.end(), run.timings.begin(), run.timings.end());
     }
     CHECK(sample.text("expected") ==
@@ -124,20 +134,20 @@ TEST_CASE("real logs give their collective, hardware and faults" * needs_shared(
     std::size_t faults = 0;
     std::string cluster;
   };
-  for (const Sample& sample : std::vector<Sample>{
-           {"old_allgather_no_redop", "a100-sxm4-40gb all_gather 1x8"},
-           {"old_broadcast_root_only", "a100-sxm4-40gb broadcast 1x8"},
-           {"old_two_tests_failed", "v100-sxm3 all_reduce 1x12", 1},
-           {"new_five_tests_double", "h100-sxm5 send_recv 10x8"},
-           {"truncated_after_header", "h100-sxm5 all_to_all 2x1", 1},
-           {"mpirun_tag_inside_rows", "h100-sxm5 all_reduce 2x8"},
-           {"mpirun_tag_old_layout", "a100-sxm4-40gb all_reduce 2x8"},
-           {"srun_label_no_banner", "a100-sxm4-80gb all_reduce 2x8", 0, "dgx-a100"},
-           {"alltoall_zero_rows_na", "a100-sxm4-40gb all_to_all 2x8"},
-           {"crashed_no_rows", "", 1},
-           {"hashes_stripped_validation_off", "h100-sxm5 all_gather 2x8", 0, "dgx-h100"},
-           {"elided_banner_rank127", "gb200 all_reduce 32x4"},
-           {"corrupt_wrong_scientific", "", 1}}) {
+  for (const Sample& sample :
+       std::vector<Sample>{{"old_allgather_no_redop", "a100-sxm4-40gb all_gather 1x8"},
+                           {"old_broadcast_root_only", "a100-sxm4-40gb broadcast 1x8"},
+                           {"old_two_tests_failed", "v100-sxm3 all_reduce 1x12", 1},
+                           {"new_five_tests_double", "h100-sxm5 send_recv 10x8"},
+                           {"truncated_after_header", "h100-sxm5 all_to_all 2x1", 1},
+                           {"mpirun_tag_inside_rows", "h100-sxm5 all_reduce 2x8"},
+                           {"mpirun_tag_old_layout", "a100-sxm4-40gb all_reduce 2x8"},
+                           {"srun_label_no_banner", "a100-sxm4-80gb all_reduce 2x8", 0, "dgx-a100"},
+                           {"alltoall_zero_rows_na", "a100-sxm4-40gb all_to_all 2x8"},
+                           {"crashed_no_rows", "", 1},
+                           {"hashes_stripped_validation_off", "h100-sxm5 all_gather 2x8", 0, "dgx-h100"},
+                           {"elided_banner_rank127", "gb200 all_reduce 32x4"},
+                           {"corrupt_wrong_scientific", "", 1}}) {
     CAPTURE(sample.file);
     const Measurements loaded = load_measurements(
         {{shared_path("samples/nccl_tests/" + sample.file + ".log")}, {}, sample.cluster}, Catalog{});

@@ -84,8 +84,11 @@ TEST_CASE("rows are selected by the value of a column") {
 }
 
 TEST_CASE("a table that cannot be scored says why") {
-  const auto refusal = [](std::string_view text) { return message_of([&] { measurements_in(text).require_rows(); }); };
-  CHECK(refusal("gpu,m,n,time_us\nt4,1,1,1\n") == Contains("looks like a gemm table, but it has no column 'k'"));
+  const auto refusal = [](std::string_view text) {
+    return message_of([&] { measurements_in(text).require_rows(); });
+  };
+  CHECK(refusal("gpu,m,n,time_us\nt4,1,1,1\n") ==
+        Contains("looks like a gemm table, but it has no column 'k'"));
   CHECK(refusal("model,gpu,input_tokens,output_tokens\nx,t4,1,1\n") == Contains("serving"));
   CHECK(refusal("name,age\nx,1\n") == Contains("neither an nccl-tests log nor a table"));
   CHECK(refusal("gpu,m,n,k\n") == Contains("no rows"));

@@ -1,4 +1,4 @@
-# The peers that tools/bench/run measures. It builds them; the default build does not.
+# The peers that tools/bench/bench.py measures. It builds them; the default build does not.
 if(TARGET simgrid)
   add_executable(bench-simgrid EXCLUDE_FROM_ALL peers/simgrid_flows.cpp)
   target_link_libraries(bench-simgrid PRIVATE rackcast_topology simgrid)

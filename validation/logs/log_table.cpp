@@ -205,14 +205,20 @@ LogTable tabulate_log(std::span<const NcclTestsRun> runs, const std::string& fil
     const auto [host, peer_host] = reading.hosts();
     for (const NcclTestsRun::Timing& timing : run.timings) {
       if (timing.bytes > 0) {
-        const std::string excuse = wrong ? "wrong values in the log" : is_launch_bound(run, timing) ? "one thread launches on several GPUs" : "";
-rows.push_back({timing.line, {host, peer_host, gpu, std::to_string(per_node), std::to_string(ranks / per_node), std::to_string(ranks), per_node > largest_nvlink_mesh ? "nvswitch" : "", run.nccl_version, op, timing.type, fmt::format("{:.0f}", timing.bytes), fmt::format("{}", timing.time_us), excuse.empty() ? "1" : "0", excuse}});
+        const std::string excuse = wrong                          ? "wrong values in the log"
+                                   : is_launch_bound(run, timing) ? "one thread launches on several GPUs"
+                                                                  : "";
+        rows.push_back({timing.line,
+                        {host, peer_host, gpu, std::to_string(per_node), std::to_string(ranks / per_node),
+                         std::to_string(ranks), per_node > largest_nvlink_mesh ? "nvswitch" : "",
+                         run.nccl_version, op, timing.type, fmt::format("{:.0f}", timing.bytes),
+                         fmt::format("{}", timing.time_us), excuse.empty() ? "1" : "0", excuse}});
       }
     }
   }
   return {make_table(file,
-                     {"host", "peer_host", "gpu", "gpus_per_node", "nodes", "ranks", "intra", "nccl_version", "op",
-                      "dtype", "bytes", "time_us", "graded", "ungraded_because"},
+                     {"host", "peer_host", "gpu", "gpus_per_node", "nodes", "ranks", "intra", "nccl_version",
+                      "op", "dtype", "bytes", "time_us", "graded", "ungraded_because"},
                      std::move(rows)),
           faults_in(runs, source)};
 }

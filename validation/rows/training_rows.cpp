@@ -83,7 +83,13 @@ void set_parallel_columns(RowScenario& scenario, const Row& row) {
   for (const std::string_view column : {"tp", "pp", "cp", "ep"}) {
     scenario.copy_or(in_train(fmt::format("parallel.{}", column)), row, column, "");
   }
-  if (row.get_or("pp", 1) > 1) {
+  const int pp = row.get_or("pp", 1);
+  if (pp > 1 && !row.has("virtual_stages") && notes_say(row, "interleaved")) {
+    scenario.set(in_train("parallel.virtual_stages"),
+                 std::to_string(ceil_div(row.get<int>("layers", {1, 4096}), pp)));
+    scenario.assumptions.emplace_back(
+        "virtual_stages is empty, but the notes say interleaved: a layer a chunk");
+  } else if (pp > 1) {
     scenario.copy_or(in_train("parallel.virtual_stages"), row, "virtual_stages", "no interleaving");
   }
   if (row.get_or("tp", 1) > 1) {

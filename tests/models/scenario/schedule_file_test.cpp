@@ -64,7 +64,7 @@ TEST_CASE("a wrong schedule is refused at the message that is wrong") {
   CHECK(schedule_refusal(sum + "  - copy: {from: 1, to: 1}") == doctest::Contains("sends to itself"));
   CHECK(schedule_refusal(sum + "  - copy: {from: 1, to: 2}") == doctest::Contains("s.yaml:5:25"));
   for (const std::string blocks : {"2", "1-0", "-1", "0-", "0-1-1", "x", "99999999999999999999", "''"}) {
-    CHECK(schedule_refusal(sum + "  - copy: {from: 1, to: 0, blocks: " + blocks + "}") ==
+    CHECK(schedule_refusal(fmt::format("{}  - copy: {{from: 1, to: 0, blocks: {}}}", sum, blocks)) ==
           doctest::Contains("s.yaml:5:36"));
   }
   CHECK(schedule_refusal("{op: all_gather, ranks: 2, blocks: 3, steps: []}") ==

@@ -52,8 +52,9 @@ private:
     const int dp = nodes_ * 8 / tp / pp / cp;
     const int chunks = pp > 1 ? one_of({1, 2}) : 1;
     const bool experts = one_in(4);
-    set(".model", fmt::format("{{base: {}, layers: {}, vocab: 32000}}",
-                              experts ? "mixtral-8x7b" : "llama3-8b", pp * chunks + random_.below(3)));
+    set(".model",
+        fmt::format("{{base: {}, layers: {}, vocab: 32000}}", experts ? "mixtral-8x7b" : "llama3-8b",
+                    std::int64_t{pp} * chunks + random_.below(3)));
     set(".framework", one_of({"megatron-core", "nemo", "megatron-lm", "pytorch-fsdp"}));
     set(".precision", "fp16");
     set(".check_memory", false);
