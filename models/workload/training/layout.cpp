@@ -185,8 +185,12 @@ void resolve_chunks(const TrainConfig& config, TrainLayout& layout) {
   std::partial_sum(counts.begin(), counts.end(), std::back_inserter(layout.chunk_bounds));
 }
 
-void resolve_sharding(const TrainConfig& config, TrainLayout& layout) {
+void resolve_sharding(const TrainConfig& config, TrainLayout& layout, Warnings& warnings) {
   layout.zero_stage = config.parallel.zero_stage.value_or(config.framework.zero_stage);
+  if (layout.zero_stage == 2 && layout.pp > 1) {
+    layout.zero_stage = 1;
+    warnings.add("zero_stage 2 runs as 1, since a pipeline keeps whole gradients until its last micro-batch");
+  }
   const int copies = layout.dp * layout.cp;
   const int shards = layout.zero_stage == 0 ? 1 : config.parallel.shard_group.value_or(copies);
   if (copies % shards != 0) {
@@ -249,7 +253,7 @@ TrainLayout resolve_layout(const TrainConfig& config, int gpus, Warnings& warnin
   resolve_experts(config, layout);
   resolve_chunks(config, layout);
   resolve_batch(config, layout);
-  resolve_sharding(config, layout);
+  resolve_sharding(config, layout, warnings);
   warn_of_idle_keys(config, layout, warnings);
   return layout;
 }

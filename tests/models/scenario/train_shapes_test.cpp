@@ -104,6 +104,12 @@ TEST_CASE("awkward shapes that cannot run are refused with a remedy") {
   CHECK(refusal_of({{".tp", "2"}}) == Contains("did you mean 'parallel.tp'?"));
 }
 
+TEST_CASE("in a pipeline, ZeRO-2 runs as ZeRO-1 and says so") {
+  const Result result = train({{".parallel", "{pp: 2, zero_stage: 2}"}});
+  CHECK(warnings_of(result) == Contains("zero_stage 2 runs as 1"));
+  CHECK(result.number("jobs.0.step_time_s") == step_time({{".parallel", "{pp: 2, zero_stage: 1}"}}));
+}
+
 TEST_CASE("a training key that cannot apply says so") {
   for (const auto& [key, value] : Settings{{"expert_imbalance", "1.2"},
                                            {"parallel.expert_tp", "1"},
