@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/catalog/software/layer_module.h"
 #include "models/workload/layers/steps.h"
 
 namespace rackcast::workload {
@@ -95,6 +96,14 @@ public:
   /// The elements that enter the layer, where they are not the residual stream.
   virtual void layer_input(double /*elements*/) {}
 
+  /// Calls `steps`, whose steps are those that recipes know as `module`.
+  template <class Steps>
+  void within(catalog::Module module, const Steps& steps) {
+    begin_module(module);
+    steps();
+    end_module(module);
+  }
+
 protected:
   void describe(const ModelLayer& layer) {
     for (const LayerPart& part : layer) {
@@ -107,6 +116,8 @@ protected:
   }
 
 private:
+  virtual void begin_module(catalog::Module /*module*/) {}
+  virtual void end_module(catalog::Module /*module*/) {}
   virtual void end_part() {}
 
   const catalog::ModelShape& model_;

@@ -51,7 +51,9 @@ void add_norm(PartWriter& out, const ServingTraffic& served, NormRows first, Nor
 }
 
 void add_stream_norm(PartWriter& out) {
-  add_norm(out, add_and_norm, {out.rank().resident(out.rank().tokens), out.model().hidden});
+  out.within(catalog::Module::layernorm, [&] {
+    add_norm(out, add_and_norm, {out.rank().resident(out.rank().tokens), out.model().hidden});
+  });
 }
 
 void add_residual(PartWriter& out) {
@@ -67,7 +69,7 @@ void attend(PartWriter& out, const AttentionCore& core) {
   out.pointwise(rotate_and_cache(core.rotated_width / queries_and_keys, core.cached_width),
                 {model.learned_positions == 0 ? tokens * queries_and_keys : 0});
   out.pointwise(split_heads, {tokens * (queries + keys_and_values)});
-  out.attention(core);
+  out.within(catalog::Module::core_attn, [&] { out.attention(core); });
   out.pointwise(attention_output, {1.0 * tokens * core.heads * core.value_dim});
   out.linear({tokens, core.heads * core.value_dim, model.hidden, Linear::Split::row, model.bias});
 }
@@ -78,9 +80,18 @@ void feed_forward(PartWriter& out, Linear up) {
   std::swap(down.inputs, down.outputs);
   down.split = up.split == Linear::Split::none ? up.split : Linear::Split::row;
   up.outputs *= gated ? 2 : 1;
-  out.linear(up);
-  out.pointwise(gated ? gated_activation : plain_activation(up.bias),
-                {1.0 * down.active_experts * down.tokens * down.inputs});
+  const auto widen = [&] { out.linear(up); };
+  const auto activate = [&] {
+    out.pointwise(gated ? gated_activation : plain_activation(up.bias),
+                  {1.0 * down.active_experts * down.tokens * down.inputs});
+  };
+  if (up.experts > 0) {
+    out.within(catalog::Module::expert_fc1, widen);
+    out.within(catalog::Module::moe_act, activate);
+  } else {
+    widen();
+    activate();
+  }
   out.linear(down);
 }
 

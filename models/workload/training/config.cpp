@@ -2,45 +2,19 @@
 
 #include "models/catalog/model_shape.h"
 
-#include <numeric>
-
 namespace rackcast::workload {
 
-int Parallelism::expert_tp_or_default() const {
-  return expert_tp.value_or(tp / std::gcd(tp, ep));
-}
-
-void Parallelism::declare(Keys& keys) {
-  constexpr double widest = 4096;
-  keys.add("tp", tp, "Tensor-parallel ranks.").range(1, widest);
-  keys.add("pp", pp, "Pipeline stages.").range(1, widest);
-  keys.add("cp", cp, "Context-parallel ranks, which split each sequence.").range(1, widest);
-  keys.add("dp", dp, "Data-parallel replicas.").range(1, 1 << 22).otherwise("the GPUs that are left");
-  keys.add("ep", ep, "Expert-parallel ranks, taken from a stage's tp x cp x dp.").range(1, widest);
-  keys.add("expert_tp", expert_tp, "Ranks that split one expert.")
-      .range(1, widest)
-      .otherwise("`tp` / gcd(`tp`, `ep`)");
-  keys.add("virtual_stages", virtual_stages, "Chunks of the model on each stage; above 1 they interleave.")
-      .range(1, widest);
-  keys.add("zero_stage", zero_stage,
-           "Shards nothing (0), optimizer state (1), gradients too (2) or all (3, FSDP).")
-      .range(0, 3)
-      .otherwise("the framework's");
-  keys.add("shard_group", shard_group,
-           "Hybrid sharding: ranks that shard one copy, which the rest replicate.")
-      .range(1)
-      .otherwise("`dp` x `cp`");
-  keys.add("sequence_parallel", sequence_parallel,
-           "Whether tensor-parallel ranks split the sequence between GEMMs.")
-      .otherwise("`tp` > 1");
-  keys.add("schedule", schedule, "The pipeline's order of forward and backward passes.");
-  keys.add("layers_per_stage", layers_per_stage,
-           "The layers in each of the pp x virtual_stages chunks, in model order.")
-      .range(0, widest)
-      .otherwise("even, with fewer at the ends");
-  keys.add("context_exchange", context_exchange,
-           "Context-parallel ranks pass keys and values round, or swap heads.");
-  keys.add("rank_order", rank_order, "The dimensions, from neighbouring ranks outwards.");
+void ExpertOptions::declare(Keys& keys) {
+  keys.add("sms", sms, "The SMs that the dispatcher's kernels hold.")
+      .range(1, 1024)
+      .otherwise("the dispatcher's");
+  keys.add("overlap", overlap, "Whether one micro-batch's exchanges run under another's compute.");
+  keys.add("shared_overlap", shared_overlap, "Whether the shared experts run during the exchanges.");
+  keys.add("fp8_dispatch", fp8_dispatch, "Whether tokens travel to their experts in FP8.");
+  keys.add("capacity_factor", capacity_factor,
+           "Each expert's tokens are cut or padded to this many times the mean; 0 drops none.")
+      .range(0, 64);
+  keys.add("gemm", gemm, "A GEMM for each expert, one call that launches them all, or one fused kernel.");
 }
 
 void TrainConfig::declare(Keys& keys, const Catalog& catalog) {
@@ -62,8 +36,42 @@ void TrainConfig::declare(Keys& keys, const Catalog& catalog) {
   keys.add("micro_batch", micro_batch, "Sequences, or images, in one pass of one replica.").range(1, 1 << 20);
   keys.section("parallel", "How the work is divided among GPUs.",
                [this](Keys& inner) { parallel.declare(inner); });
-  keys.add("recompute", recompute,
-           "What the backward pass computes again: attention alone, or whole layers.");
+  Key& again = keys.add("recompute", recompute,
+                        "What the backward pass computes again: attention alone, all but the dearest "
+                        "operators, whole layers, or `{parts: [...]}`.");
+  const auto declare_parts = [this](Keys& inner) {
+    inner.add("parts", recomputed_parts, "The parts of a layer to compute again.").required();
+  };
+  again.read = [this, declare_parts, by_name = again.read](const Node& node, Bounds bounds) {
+    recomputed_parts.clear();
+    if (!node.is_mapping()) {
+      return by_name(node, bounds);
+    }
+    Keys inner;
+    declare_parts(inner);
+    inner.read(node);
+    recompute = recomputed_parts.empty() ? Recompute::none : Recompute::selective;
+  };
+  again.write = [this, by_name = again.write] {
+    return recompute != Recompute::selective || recomputed_parts.empty()
+               ? by_name()
+               : Node::mapping({{"parts", Value<std::vector<catalog::Module>>::write(recomputed_parts)}});
+  };
+  again.visit_inner = [declare_parts](const auto& visit) {
+    Keys inner;
+    declare_parts(inner);
+    visit(inner);
+  };
+  keys.add("scaling", scaling, "How FP8 or FP4 values are scaled.").otherwise("`delayed`, or `nvfp4` in fp4");
+  keys.add("fp8_attention", fp8_attention, "Whether the attention core runs in FP8 too.");
+  keys.add("optimizer", optimizer, "The update rule.");
+  keys.section("lora", "Trains low-rank adapters on the layers' projections, and nothing else.",
+               [this](Keys& inner) {
+                 inner.add("rank", lora_rank, "The adapters' rank; 0 trains all weights.").range(0, 4096);
+               });
+  keys.add("steps", steps, "Steps to simulate, one after another.").range(1, 10000);
+  keys.section("experts", "How tokens reach their experts, and how those compute.",
+               [this](Keys& inner) { experts.declare(inner); });
   keys.add("expert_imbalance", expert_imbalance,
            "The tokens of the busiest expert-parallel rank over the mean.")
       .range(1, 4096);

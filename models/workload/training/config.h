@@ -4,14 +4,16 @@
 #include "models/catalog/model_shape.h"
 #include "models/catalog/software/attention_spec.h"
 #include "models/catalog/software/framework_spec.h"
+#include "models/catalog/software/layer_module.h"
 #include "models/workload/training/host/host_use.h"
-#include "models/workload/training/pipeline.h"
+#include "models/workload/training/optimizer.h"
+#include "models/workload/training/parallelism.h"
 
 namespace rackcast::workload {
 
-enum class Recompute { none, selective, full };
+enum class Recompute { none, selective, per_operator, full };
 constexpr auto names_of(Recompute /*tag*/) {
-  return std::array{"none", "selective", "full"};
+  return std::array{"none", "selective", "per_operator", "full"};
 }
 /// `true` is not among them, since it could mean either kind.
 constexpr auto other_names_of(Recompute /*tag*/) {
@@ -19,35 +21,28 @@ constexpr auto other_names_of(Recompute /*tag*/) {
                     std::pair{"off", Recompute::none}};
 }
 
-enum class ContextExchange { ring, all_to_all };
-constexpr auto names_of(ContextExchange /*tag*/) {
-  return std::array{"ring", "all_to_all"};
+/// How narrow values are scaled: by tensor, from earlier steps' maxima or the present one, or by block.
+enum class Scaling { delayed, current, blockwise, mxfp8, nvfp4 };
+constexpr auto names_of(Scaling /*tag*/) {
+  return std::array{"delayed", "current", "blockwise", "mxfp8", "nvfp4"};
 }
 
-enum class Dimension { tp, cp, dp, pp };
-constexpr auto names_of(Dimension /*tag*/) {
-  return std::array{"tp", "cp", "dp", "pp"};
+/// A GEMM for each expert, a library's call that launches them all, or one kernel for all of a rank's
+/// experts.
+enum class ExpertGemm { separate, grouped, fused };
+constexpr auto names_of(ExpertGemm /*tag*/) {
+  return std::array{"separate", "grouped", "fused"};
 }
 
-/// A job's `parallel` key. TrainLayout has what it comes to on a number of GPUs.
-struct Parallelism {
-  int tp = 1;
-  int pp = 1;
-  int cp = 1;
-  std::optional<int> dp;
-  int ep = 1;
-  std::optional<int> expert_tp;
-  int virtual_stages = 1;
-  std::optional<int> zero_stage;
-  std::optional<int> shard_group;
-  std::optional<bool> sequence_parallel;
-  PipelineSchedule schedule = one_f_one_b_schedule();
-  std::vector<int> layers_per_stage;
-  ContextExchange context_exchange = ContextExchange::ring;
-  std::vector<Dimension> rank_order{Dimension::tp, Dimension::cp, Dimension::dp, Dimension::pp};
+/// A job's `experts` key.
+struct ExpertOptions {
+  std::optional<int> sms;
+  bool overlap = false;
+  bool shared_overlap = false;
+  bool fp8_dispatch = false;
+  double capacity_factor = 0;
+  ExpertGemm gemm = ExpertGemm::grouped;
 
-  /// Experts are spread over the tensor-parallel ranks first, and split only among those that are left.
-  [[nodiscard]] int expert_tp_or_default() const;
   void declare(Keys& keys);
 };
 
@@ -61,7 +56,16 @@ struct TrainConfig {
   int micro_batch = 1;
   Parallelism parallel;
   Recompute recompute = Recompute::none;
+  /// What `selective` recomputes, if not what the framework means by it.
+  std::vector<catalog::Module> recomputed_parts;
+  std::optional<Scaling> scaling;
+  bool fp8_attention = false;
+  ExpertOptions experts;
   double expert_imbalance = 1;
+  Optimizer optimizer = Optimizer::adam;
+  /// Zero where all weights are trained.
+  int lora_rank = 0;
+  int steps = 1;
   HostUse host;
   /// What the user wrote under `framework`.
   Node framework_source;

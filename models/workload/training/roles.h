@@ -60,7 +60,8 @@ enum TrainingStream : StreamId {
   turned_forward_send_stream,
   turned_forward_receive_stream,
   turned_backward_send_stream,
-  turned_backward_receive_stream
+  turned_backward_receive_stream,
+  expert_stream
 };
 inline constexpr std::array stream_names{"compute",
                                          "layer collectives",
@@ -76,7 +77,8 @@ inline constexpr std::array stream_names{"compute",
                                          "turned forward send",
                                          "turned forward receive",
                                          "turned backward send",
-                                         "turned backward receive"};
+                                         "turned backward receive",
+                                         "expert exchange"};
 
 /// One kind of message between neighbouring stages.
 struct Channel {

@@ -136,6 +136,9 @@ void UnitWriter::project(const Linear& linear, std::optional<double> saved_bytes
   const double matrix = 1.0 * linear.inputs * linear.outputs;
   (linear.experts > 0 ? unit_.parameters.expert : unit_.parameters.dense) +=
       copies * ((linear.tied ? 0 : matrix) + (linear.bias ? 1.0 * linear.outputs : 0));
+  if (linear.quantisable) {
+    unit_.matrices.push_back({linear.outputs, linear.inputs, static_cast<int>(copies), linear.experts > 0});
+  }
   unit_.quantised_parameters += gemms.quantised() ? copies * matrix : 0;
   unit_.flops += 2 * matrix * linear.active_experts * linear.tokens * linear.fill;
   const double saved = saved_bytes.value_or(gemms.input_bytes());

@@ -24,13 +24,25 @@ struct Unit {
   /// The backward pass again, in two halves that a schedule may run apart.
   Block input_gradient;
   Block weight_gradient;
+  /// All that it holds, and those of them that have no gradient and no optimizer state.
   Parameters parameters;
+  Parameters frozen;
+  /// Its weight matrices within the layers that are trained, as the rank holds them.
+  struct Matrices {
+    std::int64_t rows;
+    std::int64_t columns;
+    int count;
+    bool expert;
+  };
+  std::vector<Matrices> matrices;
   /// Those of them that quantised GEMMs use.
   double quantised_parameters = 0;
   /// Those of them that the output head uses too.
   double tied_parameters = 0;
   /// Kept from its forward pass until its backward pass.
   double saved_bytes = 0;
+  /// Those of them that belong to the parts in HostUse::offloaded_parts.
+  double offloaded_bytes = 0;
   /// Kept between the halves of its backward pass: the projections' inputs, and their outputs' gradients.
   double weight_gradient_bytes = 0;
   /// Needed besides, while it runs.

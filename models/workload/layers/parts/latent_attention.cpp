@@ -29,10 +29,12 @@ void describe_latent_attention(PartWriter& out) {
   add_stream_norm(out);
   out.linear({resident, model.hidden, latent.query_rank + latent.kv_rank + latent.rope_dim});
   add_norm(out, {.fused = 2, .feeds_gemm = true}, {resident, latent.query_rank}, {resident, latent.kv_rank});
-  out.linear({tokens, latent.query_rank > 0 ? latent.query_rank : model.hidden, heads * head_dim,
-              Linear::Split::column});
-  out.linear({tokens, latent.kv_rank, heads * (head_dim - latent.rope_dim + latent.value_dim),
-              Linear::Split::column});
+  out.within(catalog::Module::mla_up_proj, [&] {
+    out.linear({tokens, latent.query_rank > 0 ? latent.query_rank : model.hidden, heads * head_dim,
+                Linear::Split::column});
+    out.linear({tokens, latent.kv_rank, heads * (head_dim - latent.rope_dim + latent.value_dim),
+                Linear::Split::column});
+  });
   // All heads share the keys' positions, and the cache is not split among ranks.
   attend(out, {.heads = heads,
                .kv_heads = heads,

@@ -8,7 +8,7 @@ PartKind mlp_part() {
           .describe =
               [](PartWriter& out) {
                 add_stream_norm(out);
-                dense_feed_forward(out, out.model().ffn_width());
+                out.within(catalog::Module::mlp, [&] { dense_feed_forward(out, out.model().ffn_width()); });
                 add_residual(out);
               }};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/catalog/software/layer_module.h"
 #include "sim/settings/keys.h"
 
 namespace rackcast::workload {
@@ -20,6 +21,8 @@ struct HostUse {
   /// The fractions that are offloaded: of optimizer state, and of layers' saved activations.
   double optimizer = 0;
   double activations = 0;
+  /// The parts of every layer whose saved activations are offloaded.
+  std::vector<catalog::Module> offloaded_parts;
   bool pinned = true;
   bool unified_memory = false;
   std::optional<InputPipeline> input;

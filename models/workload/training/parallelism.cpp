@@ -1,0 +1,44 @@
+#include "models/workload/training/parallelism.h"
+
+#include <numeric>
+
+namespace rackcast::workload {
+
+int Parallelism::expert_tp_or_default() const {
+  return expert_tp.value_or(tp / std::gcd(tp, ep));
+}
+
+void Parallelism::declare(Keys& keys) {
+  constexpr double widest = 4096;
+  keys.add("tp", tp, "Tensor-parallel ranks.").range(1, widest);
+  keys.add("pp", pp, "Pipeline stages.").range(1, widest);
+  keys.add("cp", cp, "Context-parallel ranks, which split each sequence.").range(1, widest);
+  keys.add("dp", dp, "Data-parallel replicas.").range(1, 1 << 22).otherwise("the GPUs that are left");
+  keys.add("ep", ep, "Expert-parallel ranks, taken from a stage's tp x cp x dp.").range(1, widest);
+  keys.add("expert_tp", expert_tp, "Ranks that split one expert.")
+      .range(1, widest)
+      .otherwise("`tp` / gcd(`tp`, `ep`)");
+  keys.add("virtual_stages", virtual_stages, "Chunks of the model on each stage; above 1 they interleave.")
+      .range(1, widest);
+  keys.add("zero_stage", zero_stage,
+           "Shards nothing (0), optimizer state (1), gradients too (2) or all (3, FSDP).")
+      .range(0, 3)
+      .otherwise("the framework's");
+  keys.add("shard_group", shard_group,
+           "Hybrid sharding: ranks that shard one copy, which the rest replicate.")
+      .range(1)
+      .otherwise("`dp` x `cp`");
+  keys.add("sequence_parallel", sequence_parallel,
+           "Whether tensor-parallel ranks split the sequence between GEMMs.")
+      .otherwise("`tp` > 1");
+  keys.add("schedule", schedule, "The pipeline's order of forward and backward passes.");
+  keys.add("layers_per_stage", layers_per_stage,
+           "The layers in each of the pp x virtual_stages chunks, in model order.")
+      .range(0, widest)
+      .otherwise("even, with fewer at the ends");
+  keys.add("context_exchange", context_exchange,
+           "Context-parallel ranks pass keys and values round, or swap heads.");
+  keys.add("rank_order", rank_order, "The dimensions, from neighbouring ranks outwards.");
+}
+
+} // namespace rackcast::workload

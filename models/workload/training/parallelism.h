@@ -1,0 +1,40 @@
+#pragma once
+
+#include "models/workload/training/pipeline.h"
+#include "sim/settings/keys.h"
+
+namespace rackcast::workload {
+
+enum class ContextExchange { ring, all_to_all };
+constexpr auto names_of(ContextExchange /*tag*/) {
+  return std::array{"ring", "all_to_all"};
+}
+
+enum class Dimension { tp, cp, dp, pp };
+constexpr auto names_of(Dimension /*tag*/) {
+  return std::array{"tp", "cp", "dp", "pp"};
+}
+
+/// A job's `parallel` key. TrainLayout has what it comes to on a number of GPUs.
+struct Parallelism {
+  int tp = 1;
+  int pp = 1;
+  int cp = 1;
+  std::optional<int> dp;
+  int ep = 1;
+  std::optional<int> expert_tp;
+  int virtual_stages = 1;
+  std::optional<int> zero_stage;
+  std::optional<int> shard_group;
+  std::optional<bool> sequence_parallel;
+  PipelineSchedule schedule = one_f_one_b_schedule();
+  std::vector<int> layers_per_stage;
+  ContextExchange context_exchange = ContextExchange::ring;
+  std::vector<Dimension> rank_order{Dimension::tp, Dimension::cp, Dimension::dp, Dimension::pp};
+
+  /// Experts are spread over the tensor-parallel ranks first, and split only among those that are left.
+  [[nodiscard]] int expert_tp_or_default() const;
+  void declare(Keys& keys);
+};
+
+} // namespace rackcast::workload
