@@ -6,6 +6,7 @@
 #include "models/catalog/hardware/price_list.h"
 #include "models/catalog/model_shape.h"
 #include "models/catalog/software/attention_spec.h"
+#include "models/catalog/software/dispatcher_spec.h"
 #include "models/catalog/software/engine_spec.h"
 #include "models/catalog/software/framework_spec.h"
 #include "models/catalog/software/interconnect_spec.h"
@@ -38,6 +39,7 @@ constexpr std::array sections{
     section_of<FrameworkSpec>("A training stack. A job's `framework` takes these keys too."),
     section_of<EngineSpec>("An inference engine. A serve job's `engine` takes these keys too."),
     section_of<AttentionSpec>("An implementation of attention."),
+    section_of<DispatcherSpec>("A library that takes tokens to their experts and back."),
     section_of<InterconnectSpec>("What NCCL achieves inside a node or NVLink domain."),
     section_of<NetTransportSpec>("What NCCL achieves across the fabric."),
     section_of<FailureSpec>("How often nodes fail. `operations.failures` takes these keys too."),

@@ -3,6 +3,7 @@
 #include "sim/units.h"
 
 #include <array>
+#include <cstdint>
 #include <memory>
 #include <vector>
 
@@ -46,6 +47,8 @@ constexpr double bus_factor(CollectiveOp op, int ranks) {
   }
 }
 
+struct ExpertExchange;
+
 struct CollectiveCall {
   CollectiveOp op = CollectiveOp::all_reduce;
   /// As in nccl-tests: the larger buffer of one rank.
@@ -54,8 +57,12 @@ struct CollectiveCall {
   std::shared_ptr<const std::vector<double>> shares;
   /// The shares are of what each rank sends instead, as when experts return their tokens.
   bool shares_are_sent = false;
+  /// For an all-to-all that a dispatcher other than NCCL makes. See expert_exchange.h.
+  std::shared_ptr<const ExpertExchange> experts;
 
-  bool operator==(const CollectiveCall&) const = default;
+  bool operator==(const CollectiveCall& other) const;
+  /// Equal for equal calls.
+  [[nodiscard]] std::uint64_t hash() const;
 };
 
 } // namespace rackcast::collective

@@ -61,7 +61,7 @@ std::vector<collective::CollectivePlan> UncontendedRuns::plans_for(const workloa
     return plans;
   }
   const auto key_of = [&](const collective::CollectiveCall& call) {
-    return hash_of(communicator.pattern, call.op, call.size.count());
+    return hash_of(communicator.pattern, call.hash());
   };
   std::vector<collective::CollectiveCall> fresh;
   for (const int call : calls) {
