@@ -45,7 +45,7 @@ public:
         best.grid.splits = splits;
       }
     }
-    best.flops = attention_->queries() * mean_keys() * score_flops();
+    best.flops = attention_->queries() * attention_->mean_keys() * score_flops();
     best.joules = best.flops * joules_per_flop(*gpu_, attention_->precision);
     const double bytes = operand_bytes(*attention_);
     best.hbm_bytes = bytes * (attention_->warm_cache ? l2_miss_rate(*gpu_, offer, bytes) : 1);
@@ -55,13 +55,6 @@ public:
   }
 
 private:
-  /// The keys that a query sees, on average.
-  [[nodiscard]] double mean_keys() const {
-    const double masked =
-        attention_->causal ? (std::min(attention_->seq_q, attention_->seq_kv) - 1) / 2.0 : 0;
-    return attention_->seq_kv - masked;
-  }
-
   /// Two products forward. Backward, the scores again and four more.
   [[nodiscard]] double score_flops() const {
     return backward_ ? 2.0 * attention_->head_dim + 4 * width_ : 2 * width_;
@@ -86,9 +79,13 @@ private:
         attention_->pass == AttentionPass::decode ? spec_->decode_block_latency : spec_->block_latency;
     const double latency =
         stated.seconds() * gpu_->tuning.block_latency_scale * std::sqrt(width_ / 256) * (backward_ ? 2 : 1);
-    // Tiles on a causal mask's diagonal are computed whole.
-    const double all_keys = attention_->seq_kv;
-    const double keys = std::min(mean_keys() + score_tile / 2, all_keys);
+    // Tiles on a causal mask's diagonal are computed whole, and so are those on a window's far edge.
+    const std::int64_t window = attention_->window;
+    const std::int64_t span =
+        std::max<std::int64_t>(attention_->chunk, window > 0 ? window + std::llround(score_tile) : 0);
+    const double all_keys = span > 0 ? std::min(span, attention_->keys_read()) : attention_->seq_kv;
+    const double past_window = window > 0 ? std::max(0.0, 1 - 1.0 * window / attention_->seq_kv) : 0;
+    const double keys = std::min(attention_->mean_keys() + score_tile / 2 * (1 + past_window), all_keys);
     const double per_key = key_seconds() / splits;
     const double mean = latency + keys * per_key;
     const double longest = latency + all_keys * per_key;
@@ -117,10 +114,10 @@ KernelCost unfused_attention_cost(const GpuSpec& gpu, const Attention& attention
                    offer);
   };
   const auto pass_over_scores = [&](double bytes_each) {
-    return cost_of(gpu, MemoryBound{attention.queries() * attention.seq_kv * bytes_each}, offer);
+    return cost_of(gpu, MemoryBound{attention.queries() * attention.keys_read() * bytes_each}, offer);
   };
   const std::int64_t queries = attention.seq_q;
-  const std::int64_t keys = attention.seq_kv;
+  const std::int64_t keys = attention.keys_read();
   const int value_dim = attention.value_dim.value_or(attention.head_dim);
   const double score_bytes = result_bytes(attention.precision);
   // The products ignore a causal mask. The softmax reads only what it leaves, but writes everything.
@@ -145,6 +142,31 @@ KernelCost unfused_attention_cost(const GpuSpec& gpu, const Attention& attention
 
 } // namespace
 
+double Attention::mean_keys() const {
+  if (!causal || seq_q == 0 || seq_kv == 0) {
+    return window > 0 ? std::min(seq_kv, window) : seq_kv;
+  }
+  const auto triangle = [](double side) { return side * (side + 1) / 2; };
+  // The scores of a sequence's first tokens.
+  const auto scores = [&](std::int64_t tokens) {
+    if (chunk > 0) {
+      const std::int64_t whole_chunks = tokens / chunk;
+      return whole_chunks * triangle(chunk) + triangle(tokens % chunk);
+    }
+    return window > 0 && tokens > window ? triangle(window) + 1.0 * (tokens - window) * window
+                                         : triangle(tokens);
+  };
+  const std::int64_t last = std::min(seq_q, seq_kv);
+  return (scores(seq_kv) - scores(seq_kv - last)) / last;
+}
+
+std::int64_t Attention::keys_read() const {
+  if (chunk > 0 && seq_kv > seq_q) {
+    return seq_q + (seq_kv - seq_q) % chunk;
+  }
+  return window > 0 ? std::min(seq_kv, seq_q + window - 1) : seq_kv;
+}
+
 KernelCost cost_of(const GpuSpec& gpu, const Attention& attention, GpuOffer offer) {
   if (attention.batch == 0 || attention.seq_q == 0 || attention.seq_kv == 0) {
     return {};
@@ -155,6 +177,10 @@ KernelCost cost_of(const GpuSpec& gpu, const Attention& attention, GpuOffer offe
     cost.seconds += attention.implementation.call_latency.seconds();
   } else {
     cost = unfused_attention_cost(gpu, attention, offer);
+  }
+  if (attention.selects_keys) {
+    const double scores = attention.mean_keys() * attention.batch * attention.seq_q;
+    add_step(cost, cost_of(gpu, MemoryBound{2 * scores * element_bytes(Precision::fp32)}, offer));
   }
   if (attention.append_kv) {
     const double bytes = attention.width() * attention.batch * attention.kv_heads * attention.seq_q *

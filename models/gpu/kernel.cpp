@@ -57,7 +57,8 @@ double weight_bytes(const Gemm& gemm) {
 }
 
 double operand_bytes(const Attention& attention) {
-  const double rows = 1.0 * attention.heads * attention.seq_q + 1.0 * attention.kv_heads * attention.seq_kv;
+  const double rows =
+      1.0 * attention.heads * attention.seq_q + 1.0 * attention.kv_heads * attention.keys_read();
   return attention.batch * rows * attention.width() * element_bytes(attention.precision) *
          (attention.pass == AttentionPass::backward ? 2 : 1);
 }
@@ -69,7 +70,7 @@ double footprint_bytes(const Kernel& kernel) {
             result_bytes(gemm->precision) * gemm->m * gemm->n);
   }
   if (const auto* attention = std::get_if<Attention>(&kernel)) {
-    const double scores = attention->implementation.fused ? 0 : attention->queries() * attention->seq_kv;
+    const double scores = attention->implementation.fused ? 0 : attention->queries() * attention->keys_read();
     return operand_bytes(*attention) + scores * result_bytes(attention->precision);
   }
   if (const auto* copy = std::get_if<EngineCopy>(&kernel)) {

@@ -52,7 +52,17 @@ struct Attention {
   bool append_kv = false;
   /// L2 still holds what it can of the data, as when a benchmark repeats the call.
   bool warm_cache = false;
+  /// Above zero, a query sees no more than this many keys, the latest ones.
+  std::int64_t window = 0;
+  /// Above zero, a causal query sees only the keys in its own chunk of this many.
+  std::int64_t chunk = 0;
+  /// An indexer: the heads' scores are summed and stored, and a second kernel picks each query's best.
+  bool selects_keys = false;
 
+  /// The keys that a query sees through the masks, on average.
+  [[nodiscard]] double mean_keys() const;
+  /// The keys of one sequence that any query sees.
+  [[nodiscard]] std::int64_t keys_read() const;
   /// Over all sequences and heads.
   [[nodiscard]] double queries() const { return 1.0 * batch * heads * seq_q; }
   /// Of a key and a value together.

@@ -21,7 +21,7 @@ void sort_arrivals(PartWriter& out, double sent) {
 
 void all_to_all_dispatch(PartWriter& out, const ExpertLoad& load) {
   const RankShape& rank = out.rank();
-  const double sent = load.copies * out.model().hidden;
+  const double sent = load.copies * out.model().routed_width();
   const double bytes = sent * rank.activation_bytes;
   out.exchange({LayerExchange::Group::expert, collective::CollectiveOp::all_to_all, bytes, rank.shares});
   sort_arrivals(out, sent);
@@ -31,7 +31,7 @@ void all_to_all_dispatch(PartWriter& out, const ExpertLoad& load) {
 
 void all_to_all_combine(PartWriter& out, const ExpertLoad& load) {
   const RankShape& rank = out.rank();
-  const double sent = load.copies * out.model().hidden;
+  const double sent = load.copies * out.model().routed_width();
   const double bytes = sent * rank.activation_bytes;
   out.exchange({LayerExchange::Group::expert_tensor, collective::CollectiveOp::reduce_scatter,
                 rank.share * bytes * rank.expert_tp});

@@ -26,6 +26,11 @@ ModelLayers list_layers(const catalog::ModelShape& model, std::span<const PartKi
     }
     list.kind_of_layer[number] = static_cast<int>(kind);
   }
+  for (int number = model.layers; number < model.layers + model.mtp_layers; ++number) {
+    list.mtp.push_back({part_at(PartPlace::mtp_input, number)});
+    list.mtp.push_back({part_at(PartPlace::mixer, number), part_at(PartPlace::feed_forward, number)});
+    list.mtp.push_back({part_at(PartPlace::mtp_output, number)});
+  }
   return list;
 }
 

@@ -13,6 +13,8 @@ struct ModelLayers {
   /// Layers that are alike are listed once, in order of their first use.
   std::vector<ModelLayer> kinds;
   std::vector<int> kind_of_layer;
+  /// What the multi-token-prediction modules run, in order: for each, its input, its layer and its output.
+  std::vector<ModelLayer> mtp;
 };
 
 /// One for each file in parts/.

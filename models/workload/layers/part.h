@@ -41,8 +41,9 @@ struct RankShape {
   [[nodiscard]] double fp32() const { return 4 / activation_bytes; }
 };
 
-/// Where a part can stand: before the layers, in either half of a layer, or after the layers.
-enum class PartPlace { input, mixer, feed_forward, output };
+/// Where a part can stand: before the layers, in either half of a layer, after the layers, or before and
+/// after the layer of a multi-token-prediction module.
+enum class PartPlace { input, mixer, feed_forward, output, mtp_input, mtp_output };
 
 /// A kind of part, such as latent attention. Each file in parts/ defines one.
 struct PartKind {

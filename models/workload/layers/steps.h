@@ -96,6 +96,29 @@ struct AttentionCore {
   /// The kernel that runs in place of `full`, in which each head scores every key.
   gpu::Kernel (*kernel)(const catalog::ModelShape& model, gpu::Attention full) =
       [](const catalog::ModelShape& /*model*/, gpu::Attention full) { return gpu::Kernel{std::move(full)}; };
+
+  /// Which keys a query sees: all, the latest `span`, those in its own chunk of `span`, or the `span` that an
+  /// indexer chose. With `state` it sees none, and each head carries a matrix from token to token.
+  enum class Reach { all, window, chunk, chosen, state };
+  Reach reach = Reach::all;
+  int span = 0;
+  /// Under Reach::state, what serving keeps for each sequence.
+  double state_bytes = 0;
+  /// Whether it is an indexer, which scores every key and has no values. Serving keeps its keys in 8 bits.
+  bool indexes = false;
+
+  /// Of the forward pass, for one query of one head in a sequence of `length`, without a causal mask's
+  /// saving.
+  [[nodiscard]] double query_flops(std::int64_t length) const {
+    // A state is updated with a key and a value, and then read with the query.
+    return reach == Reach::state ? 4.0 * head_dim * value_dim
+                                 : 2.0 * (head_dim + value_dim) * (span > 0 && span < length ? span : length);
+  }
+  /// `full` with the mask of this reach, as `kernel` takes it.
+  [[nodiscard]] gpu::Attention masked(gpu::Attention full) const {
+    (reach == Reach::chunk ? full.chunk : full.window) = span;
+    return full;
+  }
 };
 
 /// The tokens that each expert-parallel rank receives, over the mean. Null where they are even.

@@ -10,18 +10,18 @@ namespace {
 /// Attention over a rank's heads and its part of the sequence.
 gpu::Attention local_attention(const TrainConfig& config, const TrainLayout& layout,
                                const AttentionCore& core) {
-  return {.implementation = config.attention,
-          .batch = layout.micro_batch,
-          .heads = core.heads,
-          .kv_heads = core.kv_heads,
-          .seq_q = layout.seq_len / layout.cp,
-          .seq_kv = layout.seq_len / layout.cp,
-          .head_dim = core.head_dim,
-          .value_dim = core.value_dim,
-          .causal = config.model.family == catalog::ModelFamily::decoder,
-          .dropout = config.model.dropout,
-          .precision = config.base_precision(),
-          .sustained = true};
+  return core.masked({.implementation = config.attention,
+                      .batch = layout.micro_batch,
+                      .heads = core.heads,
+                      .kv_heads = core.kv_heads,
+                      .seq_q = layout.seq_len / layout.cp,
+                      .seq_kv = layout.seq_len / layout.cp,
+                      .head_dim = core.head_dim,
+                      .value_dim = core.value_dim,
+                      .causal = config.model.family == catalog::ModelFamily::decoder,
+                      .dropout = config.model.dropout,
+                      .precision = config.base_precision(),
+                      .sustained = true});
 }
 
 Op core_kernel(const OpMaker& ops, const AttentionCore& core, const gpu::Attention& full) {
@@ -86,15 +86,40 @@ Block head_exchange_attention(const OpMaker& ops, const AttentionCore& core, con
              : joined({outputs, {core_kernel(ops, core, whole)}, inputs});
 }
 
+/// An indexer may choose any key, so each rank gathers all that a cache would keep. Ranks hold the two ends
+/// of the sequence in pairs, so their queries see half of it on average.
+Block gathered_attention(const OpMaker& ops, const AttentionCore& core, gpu::Attention local) {
+  const int seq_len = ops.layout().seq_len;
+  const double bytes = 1.0 * local.batch * seq_len * core.cached_width * ops.config().activation_bytes();
+  const Op gather =
+      ops.collective(role::context, collective::CollectiveOp::all_gather, bytes, Account::context);
+  local.seq_kv = (seq_len + local.seq_q) / 2;
+  Block block{gather, core_kernel(ops, core, local)};
+  if (local.pass == gpu::AttentionPass::backward) {
+    block.push_back(
+        ops.collective(role::context, collective::CollectiveOp::reduce_scatter, bytes, Account::context));
+  }
+  return block;
+}
+
+/// A ring passes whole blocks of keys, so a window, a chunk or a state swaps heads whatever the job asks.
+bool swaps_heads(const OpMaker& ops, const AttentionCore& core) {
+  return ops.layout().cp > 1 && !core.indexes && core.reach != AttentionCore::Reach::chosen &&
+         (core.reach != AttentionCore::Reach::all ||
+          ops.config().parallel.context_exchange == ContextExchange::all_to_all);
+}
+
 Block attention_pass(const OpMaker& ops, const AttentionCore& core, gpu::Attention local,
                      gpu::AttentionPass pass) {
   local.pass = pass;
   if (ops.layout().cp == 1) {
     return {core_kernel(ops, core, local)};
   }
-  return ops.config().parallel.context_exchange == ContextExchange::ring
-             ? ring_attention(ops, core, local)
-             : head_exchange_attention(ops, core, local);
+  if (core.indexes || core.reach == AttentionCore::Reach::chosen) {
+    return gathered_attention(ops, core, local);
+  }
+  return swaps_heads(ops, core) ? head_exchange_attention(ops, core, local)
+                                : ring_attention(ops, core, local);
 }
 
 } // namespace
@@ -109,16 +134,15 @@ void UnitWriter::attention(const AttentionCore& core) {
 
   const AttentionTensors tensors{local};
   const double scores = local.queries() * ops_.layout().seq_len;
-  unit_.flops += 2 * scores * local.width();
+  unit_.flops += local.queries() * core.query_flops(ops_.layout().seq_len);
   // The output is the next projection's input, and kept by it, unless that keeps another form of it.
-  const bool swaps_heads =
-      ops_.layout().cp > 1 && config.parallel.context_exchange == ContextExchange::all_to_all;
-  const double own_outputs = (config.quantised() || swaps_heads) && !again ? tensors.outputs : 0;
+  const double own_outputs = (config.quantised() || swaps_heads(ops_, core)) && !again ? tensors.outputs : 0;
   unit_.saved_bytes += (tensors.queries + tensors.keys_and_values + own_outputs) * config.activation_bytes();
   // Unfused attention keeps its probabilities, and with dropout its mask and output (Korthikanti et al.,
   // 2022).
   const double score_bytes = local.dropout ? 2 * config.activation_bytes() + 1 : config.activation_bytes();
-  const double kept = local.implementation.fused ? 4 * local.queries() : scores * score_bytes;
+  const bool fused = local.implementation.fused || core.indexes || core.reach == AttentionCore::Reach::state;
+  const double kept = fused ? 4 * local.queries() : scores * score_bytes;
   (again ? unit_.scratch_bytes : unit_.saved_bytes) += kept;
 }
 

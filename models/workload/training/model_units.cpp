@@ -13,6 +13,9 @@ std::vector<const Unit*> ModelUnits::in_chunk(const TrainLayout& layout, int chu
     units.push_back(&kinds[kind_of_layer[layer]]);
   }
   if (chunk == layout.chunks() - 1) {
+    for (const Unit& unit : mtp) {
+      units.push_back(&unit);
+    }
     units.push_back(&output);
   }
   return units;
@@ -27,6 +30,10 @@ ModelUnits write_model(const OpMaker& ops, const ModelLayers& layers, const Expe
   for (const ModelLayer& layer : layers.kinds) {
     units.kinds.push_back(writer.write(layer, ops.config().recompute == Recompute::full));
   }
+  for (const ModelLayer& layer : layers.mtp) {
+    const bool is_layer = layer.front().place == PartPlace::mixer;
+    units.mtp.push_back(writer.write(layer, is_layer && ops.config().recompute == Recompute::full));
+  }
   return units;
 }
 
@@ -39,6 +46,9 @@ ModelTotals model_totals(const TrainConfig& config, int seq_len, const GpuSpec& 
   for (const Unit* unit : model.in_chunk(one_gpu, 0)) {
     totals.parameters += unit->parameters.total();
     totals.flops += 3 * unit->flops;
+  }
+  for (const Unit& unit : model.mtp) {
+    totals.parameters -= unit.parameters.total();
   }
   return totals;
 }

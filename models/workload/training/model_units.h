@@ -14,6 +14,8 @@ struct ModelUnits {
   /// Layers that are alike share a unit.
   std::vector<Unit> kinds;
   std::vector<int> kind_of_layer;
+  /// Of all the multi-token-prediction modules, in order. They run in the last chunk.
+  std::vector<Unit> mtp;
 
   /// In the order of a forward pass.
   [[nodiscard]] std::vector<const Unit*> in_chunk(const TrainLayout& layout, int chunk) const;
@@ -29,6 +31,7 @@ inline ModelUnits write_model(const OpMaker& ops, double share = 1) {
 
 /// The model apart from any layout.
 struct ModelTotals {
+  /// As model cards count them, without the multi-token-prediction modules.
   double parameters = 0;
   /// Forward and backward, for one sequence or image: attention in full, and no recomputation.
   double flops = 0;

@@ -21,7 +21,7 @@ void describe_experts(PartWriter& out) {
   const RankShape& rank = out.rank();
   const ExpertLoad load = rank.dispatcher->load(model, rank);
   // Each permutation touches the tokens and their copies once. An engine's are quantised on the way in.
-  const double permuted = out.stream() + load.copies * model.hidden;
+  const double permuted = (rank.resident(rank.tokens) + load.copies) * model.routed_width();
   const Pointwise permute{.fused = {.forward = 1, .backward = 1},
                           .served = {.fused = rank.operand_bytes / rank.activation_bytes}};
   constexpr Pointwise unpermute{.fused = {.forward = 1, .backward = 1}, .served = {.fused = 1}};
@@ -31,10 +31,13 @@ void describe_experts(PartWriter& out) {
   if (model.shared_ffn_hidden > 0) {
     dense_feed_forward(out, model.shared_ffn_hidden);
   }
+  if (model.expert_latent) {
+    out.linear({rank.resident(rank.tokens), model.hidden, *model.expert_latent});
+  }
   out.pointwise(permute, {permuted});
   rank.dispatcher->dispatch(out, load);
   feed_forward(out, {.tokens = load.tokens,
-                     .inputs = model.hidden,
+                     .inputs = model.routed_width(),
                      .outputs = ceil_div(model.expert_width(), rank.expert_tp),
                      .split = load.split,
                      .bias = model.bias,
@@ -43,16 +46,17 @@ void describe_experts(PartWriter& out) {
                      .fill = load.tokens > 0 ? load.mean_tokens / static_cast<double>(load.tokens) : 1});
   rank.dispatcher->combine(out, load);
   out.pointwise(unpermute, {permuted});
+  if (model.expert_latent) {
+    out.linear({rank.resident(rank.tokens), *model.expert_latent, model.hidden});
+  }
   add_residual(out);
 }
 
 } // namespace
 
 PartKind experts_part() {
-  return {.applies =
-              [](const catalog::ModelShape& model, PartPlace place, int layer) {
-                return place == PartPlace::feed_forward && model.experts > 0 && layer >= model.dense_layers;
-              },
+  return {.applies = [](const catalog::ModelShape& model, PartPlace place,
+                        int layer) { return place == PartPlace::feed_forward && model.has_experts(layer); },
           .describe = describe_experts,
           .precedence = 1};
 }
