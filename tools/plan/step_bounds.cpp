@@ -1,5 +1,6 @@
 #include "tools/plan/step_bounds.h"
 
+#include "models/workload/training/data_parallel.h"
 #include "models/workload/training/gpu_choice.h"
 #include "models/workload/training/memory.h"
 #include "models/workload/training/process_groups.h"
@@ -174,7 +175,7 @@ double StepBounds::memory(const LayoutChoice& choice, double limit) {
   const workload::TrainLayout layout = resolve(choice);
   const workload::ModelUnits& model = units_.at(key_of_shape(choice));
   for (const int stage : {0, layout.output_stage()}) {
-    if (const double bytes = stage_memory(config_, layout, model, stage).total(); bytes > limit) {
+    if (const double bytes = stage_memory(config_, layout, model, gpu_, stage).total(); bytes > limit) {
       return bytes;
     }
   }
@@ -183,7 +184,7 @@ double StepBounds::memory(const LayoutChoice& choice, double limit) {
 
 double StepBounds::of_sharded_passes(const LayoutChoice& choice) {
   const workload::TrainLayout layout = resolve(choice);
-  if (layout.zero_stage < 2) {
+  if (!shard_schedule(config_, layout).reduces_each_pass) {
     return 0;
   }
   workload::Script script;

@@ -16,6 +16,7 @@ frameworks:
   transformer-engine:
     abstract: true
     base: any
+    bucket_every_chunk: false
     matmul_efficiency: 1
     pointwise_traffic: 1.2
     fp8_cast_traffic: 1
@@ -24,11 +25,14 @@ frameworks:
   megatron-core:
     base: transformer-engine
     validated: true
-    bucket: 160MB
+    bucket_parameters: 40e6
+    bucket_parameters_per_replica: 1e6
+  # These two are set as in NVIDIA's performance recipes.
   nemo:
     base: transformer-engine
     validated: true
     overlap: {tensor: true}
+    bucket_parameters: 134217728
     fp32_gradients: false
     fp32_reduction: false
     fp8_parameters: true
@@ -39,8 +43,10 @@ frameworks:
     base: transformer-engine
     validated: true
     overlap: {tensor: true}
+    bucket_parameters: 134217728
     fp32_gradients: false
     fp32_reduction: false
+    master_remainders: true
     fp8_parameters: true
     matmul_efficiency: 1
     fp8_cast_traffic: 1
@@ -87,7 +93,13 @@ frameworks:
   composer-fsdp:
     base: pytorch-fsdp
     validated: true
-  torchtitan: {base: pytorch-fsdp, fp32_reduction: true}
+  torchtitan: {base: pytorch-fsdp, fp32_reduction: true, reshard_in_pipelines: false}
+  # ZeRO on an eager model. DeepSpeed's own default for `overlap.gradients` is on only under ZeRO-3.
+  deepspeed:
+    base: pytorch
+    zero_stage: 0
+    overlap: {gradients: false, pipeline: false}
+    bucket_parameters: 500e6
   nanotron:
     base: pytorch
     overlap: {parameters: false, pipeline: false}

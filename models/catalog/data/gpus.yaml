@@ -487,8 +487,6 @@ gpus:
     source: ml-engineering; aiconfigurator
     memory: 143771MiB
     memory_bandwidth: 4800GB/s
-    tuning:
-      tensor_energy_pj: 1.1
     mig:
       - {name: 1g.18gb, sms: 16, memory: 16GiB, memory_slices: 1, starts: [0, 1, 2, 3, 4, 5, 6]}
       - {name: 1g.35gb, sms: 26, memory: 32.25GiB, memory_slices: 2, starts: [0, 2, 4, 6]}

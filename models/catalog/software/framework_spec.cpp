@@ -10,10 +10,25 @@ void FrameworkSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
     inner.add("pipeline", overlap.pipeline, "A stage receives its next input while it computes.");
     inner.add("tensor", overlap.tensor, "Sequence-parallel collectives are pipelined with their GEMMs.");
   });
-  keys.add("bucket", bucket, "Layers are reduced together until their gradients reach this size.");
+  keys.add("reshard_in_pipelines", reshard_in_pipelines,
+           "The `parallel.reshard_after_forward` of a pipeline that gives none.");
+  keys.add("bucket", bucket, "Layers are reduced together until their gradients reach this size.")
+      .otherwise("that of `bucket_parameters`");
+  keys.add("bucket_parameters", bucket_parameters, "The size of a bucket, as a count of parameters.")
+      .range(0, 1e15);
+  keys.add("bucket_parameters_per_replica", bucket_parameters_per_replica,
+           "Raises `bucket_parameters` to this many times `dp`.")
+      .range(0, 1e12);
+  keys.add("bucket_every_chunk", bucket_every_chunk,
+           "False makes one bucket of each chunk of a pipeline but the first.");
   keys.add("fp32_gradients", fp32_gradients, "Whether gradients accumulate in FP32.");
   keys.add("fp32_reduction", fp32_reduction, "Whether gradients are reduced in FP32.");
-  keys.add("fp8_parameters", fp8_parameters, "Whether an FP8 job stores and gathers its weights in FP8.");
+  keys.add("fp32_moments", fp32_moments, "False keeps the two moments of Adam or LAMB in bf16.");
+  keys.add("master_remainders", master_remainders,
+           "Whether Adam keeps only the 16 bits of a master weight that a bf16 job's weight lacks.");
+  keys.add("fp8_parameters", fp8_parameters,
+           "Whether an FP8 or FP4 job stores its quantised weights only in that type, and gathers them so if "
+           "its scaling allows.");
   keys.add("fused_pointwise", fused_pointwise,
            "Whether norms, rotations, activations, loss and optimizer are fused.");
   keys.add("fused_accumulation", fused_accumulation,

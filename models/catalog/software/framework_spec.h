@@ -25,9 +25,15 @@ struct FrameworkSpec {
 
   int zero_stage = 1;
   Overlap overlap;
-  Bytes bucket = 100_MB;
+  bool reshard_in_pipelines = true;
+  std::optional<Bytes> bucket;
+  double bucket_parameters = 50e6;
+  double bucket_parameters_per_replica = 0;
+  bool bucket_every_chunk = true;
   bool fp32_gradients = true;
   bool fp32_reduction = true;
+  bool fp32_moments = true;
+  bool master_remainders = false;
   bool fp8_parameters = false;
   bool fused_pointwise = true;
   bool fused_accumulation = true;

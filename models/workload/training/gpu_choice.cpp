@@ -1,5 +1,6 @@
 #include "models/workload/training/gpu_choice.h"
 
+#include "sim/arithmetic.h"
 #include "sim/io/format.h"
 
 #include <fmt/core.h>
@@ -10,8 +11,9 @@
 namespace rackcast::workload {
 namespace {
 
-/// `offered`, less the GPUs of each domain that do not make up a whole block of `size`.
-std::vector<GpuId> in_whole_blocks(std::span<const GpuId> offered, std::int64_t size,
+/// `offered`, less the GPUs at the end of each domain that do not make up a whole block of `size`. It leaves
+/// out at most `spare` in all, and a block then runs on into the next domain.
+std::vector<GpuId> in_whole_blocks(std::span<const GpuId> offered, std::int64_t size, std::int64_t spare,
                                    const Topology& topology) {
   std::vector<GpuId> kept;
   for (auto first = offered.begin(); first != offered.end();) {
@@ -19,10 +21,52 @@ std::vector<GpuId> in_whole_blocks(std::span<const GpuId> offered, std::int64_t 
     while (last != offered.end() && topology.domain_of(*last) == topology.domain_of(*first)) {
       ++last;
     }
-    kept.insert(kept.end(), first, first + (last - first) / size * size);
+    kept.insert(kept.end(), first, last);
+    if (const std::int64_t rest = std::ssize(kept) % size;
+        rest <= std::min<std::int64_t>(spare, last - first)) {
+      kept.resize(kept.size() - rest);
+      spare -= rest;
+    }
     first = last;
   }
   return kept;
+}
+
+/// The run of consecutive ranks that holds an expert-parallel group with its experts' parts. Other stages'
+/// ranks lie among them if `pp` comes early in the rank order.
+std::int64_t ranks_around_experts(const Parallelism& parallel, int expert_span) {
+  std::int64_t within_stage = 1;
+  for (const Dimension dimension : parallel.rank_order) {
+    if (dimension == Dimension::pp) {
+      break;
+    }
+    within_stage *= dimension == Dimension::tp   ? parallel.tp
+                    : dimension == Dimension::cp ? parallel.cp
+                                                 : parallel.dp.value_or(expert_span);
+  }
+  return within_stage >= expert_span ? expert_span : std::int64_t{expert_span} * parallel.pp;
+}
+
+/// Warns of expert-parallel groups that would fit inside an NVLink domain, but lie across two.
+void warn_of_split_experts(std::span<const GpuId> gpus, int expert_span, std::int64_t run,
+                           const Topology& topology, Warnings& warnings) {
+  const int domain = topology.node_spec_of(gpus.front()).domain_gpus();
+  const std::int64_t runs = std::ssize(gpus) / run;
+  std::int64_t split = 0;
+  for (std::int64_t i = 0; i < runs && expert_span <= domain; ++i) {
+    split += topology.domain_of(gpus[i * run]) != topology.domain_of(gpus[(i + 1) * run - 1]) ? 1 : 0;
+  }
+  if (split == 0) {
+    return;
+  }
+  const std::string remedy = run > domain
+                                 ? "put pp last in parallel.rank_order"
+                                 : fmt::format("give the job {} of {} GPUs, or lower dp or ep",
+                                               counted(ceil_div(runs, domain / run), "whole domain"), domain);
+  warnings.add(
+      fmt::format("{} of {} expert-parallel groups straddle NVLink domains, so their exchanges cross the "
+                  "fabric and hold up the job; {}",
+                  format_count(split * run / expert_span), format_count(runs * run / expert_span), remedy));
 }
 
 } // namespace
@@ -48,8 +92,10 @@ GpuChoice choose_training_gpus(const TrainConfig& config, std::span<const GpuId>
   std::vector<GpuId> usable;
   const bool tp_is_innermost = !parallel.rank_order.empty() && parallel.rank_order[0] == Dimension::tp;
   const std::int64_t tensor_span = tp_is_innermost ? parallel.tp : 1;
-  for (const std::int64_t block : {std::lcm(tensor_span, expert_span), tensor_span, std::int64_t{1}}) {
-    usable = in_whole_blocks(offered, block, topology);
+  const std::int64_t expert_run = ranks_around_experts(parallel, expert_span);
+  for (const std::int64_t block : {std::lcm(tensor_span, expert_run), std::lcm(tensor_span, expert_span),
+                                   tensor_span, std::int64_t{1}}) {
+    usable = in_whole_blocks(offered, block, std::ssize(offered), topology);
     if (std::ssize(usable) >= step) {
       if (block < tensor_span) {
         warnings.add(fmt::format(
@@ -59,7 +105,14 @@ GpuChoice choose_training_gpus(const TrainConfig& config, std::span<const GpuId>
       break;
     }
   }
-  usable.resize(parallel.dp ? least : std::ssize(usable) / step * step);
+  const std::int64_t taken = parallel.dp ? least : std::ssize(usable) / step * step;
+  // Where not all expert groups can stay inside domains, the GPUs to spare keep as many there as they can.
+  if (const std::int64_t block = std::lcm(tensor_span, expert_run);
+      expert_span > 1 && block <= topology.node_spec_of(usable.front()).domain_gpus()) {
+    usable = in_whole_blocks(usable, block, std::ssize(usable) - taken, topology);
+  }
+  usable.resize(taken);
+  warn_of_split_experts(usable, expert_span, expert_run, topology, warnings);
 
   // With dp given, the GPUs after the last one taken are merely free.
   const auto passed =

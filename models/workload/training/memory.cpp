@@ -6,14 +6,10 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace rackcast::workload {
 namespace {
-
-/// A working weight in 32 bits is its own master.
-double optimizer_state_bytes(const TrainConfig& config) {
-  return adam_moment_bytes + (config.activation_bytes() < master_weight_bytes ? master_weight_bytes : 0);
-}
 
 /// Takes the offloaded layers out of what each of the stage's chunks keeps.
 void offload_activations(const TrainConfig& config, const TrainLayout& layout, const ModelUnits& model,
@@ -22,7 +18,7 @@ void offload_activations(const TrainConfig& config, const TrainLayout& layout, c
   double largest = 0;
   for (const int chunk : layout.chunks_on(stage)) {
     const std::vector<double> bytes =
-        offloaded_activations(config, layout, chunk, model.in_chunk(layout, chunk));
+        offloaded_activations(config, layout, chunk, model.in_chunk(layout, chunk)).bytes;
     const double sum = std::accumulate(bytes.begin(), bytes.end(), 0.0);
     saved[away.size()].after_forward -= sum;
     away.push_back({.after_forward = sum});
@@ -33,56 +29,80 @@ void offload_activations(const TrainConfig& config, const TrainLayout& layout, c
   use.on_host += layout.passes_of(stage).peak(away);
 }
 
-/// The host has the moments and a master weight, and buffers for the gradient and the working weight.
-void offload_optimizer(const TrainConfig& config, const TrainLayout& layout, double owned, MemoryUse& use) {
-  const double away = owned * config.host.optimizer;
+/// Weights and gradients, with the buffers in which ZeRO makes them whole.
+void add_weights(const TrainConfig& config, const TrainLayout& layout, const WeightFormat& format,
+                 std::span<const Unit* const> units, const WeightCounts& weights, MemoryUse& use) {
+  double largest_weights = 0;
+  double most_gradients = 0;
+  for (const Unit* unit : units) {
+    largest_weights =
+        std::max(largest_weights, format.held_bytes(unit->parameters.total(), unit->quantised_parameters));
+    most_gradients = std::max(most_gradients, unit->parameters.total() - unit->frozen.total());
+  }
+  const ShardSchedule schedule = shard_schedule(config, layout);
+  const double owned = owned_parameters(weights.trained, layout);
+  const double whole = format.held_bytes(weights.all.total(), weights.quantised.total());
+  // A gradient that is kept after its reduction keeps that type.
+  const double gradient = layout.zero_stage >= 2 ? std::max(config.gradient_bytes(), reduced_bytes(config))
+                                                 : config.gradient_bytes();
+  use.gradients = (layout.zero_stage >= 2 ? owned : weights.trained.total()) * gradient;
+  if (layout.zero_stage >= 2) {
+    use.temporary += (schedule.reduces_each_pass ? most_gradients : weights.trained.total()) * gradient;
+  }
+  if (layout.zero_stage < 3) {
+    use.weights = whole;
+    return;
+  }
+  // A trained shard's weight is its master weight.
+  const double frozen = format.sent_bytes(owned_parameters(weights.frozen, layout),
+                                          owned_parameters(weights.quantised, layout) -
+                                              owned_parameters(weights.trained_quantised, layout));
+  use.weights = owned * master_weight_bytes + frozen;
+  // With resharding, two units are whole at a time: one in use and one on its way.
+  use.temporary += schedule.gather == ShardSchedule::Gather::each_pass ? 2 * largest_weights : whole;
+}
+
+void add_optimizer(const TrainConfig& config, const TrainLayout& layout, const OptimizerState& state,
+                   MemoryUse& use) {
+  const bool masters_are_weights = layout.zero_stage == 3;
   const double element = config.activation_bytes();
-  use.on_host += away * (optimizer_state_bytes(config) + config.gradient_bytes() + element);
-  use.optimizer *= 1 - config.host.optimizer;
-  use.weights -= layout.zero_stage == 3 ? away * (master_weight_bytes - element) : 0;
+  const double away = state.parameters() * state.on_host;
+  use.optimizer = (masters_are_weights ? state.moment_bytes : state.bytes()) * (1 - state.on_host);
+  // A working weight stays behind where its master leaves.
+  use.weights -= masters_are_weights ? away * (master_weight_bytes - element) : 0;
+  use.on_host += state.bytes() * state.on_host;
+  if (offloads_parameters(config, layout)) {
+    use.on_host += std::exchange(use.weights, 0) + std::exchange(use.gradients, 0);
+  } else if (state.updated_on_host) {
+    // The buffers of a gradient that comes and a working weight that goes.
+    use.on_host += away * (config.gradient_bytes() + element);
+  }
 }
 
 } // namespace
 
 MemoryUse stage_memory(const TrainConfig& config, const TrainLayout& layout, const ModelUnits& model,
-                       int stage) {
-  Parameters parameters;
-  double quantised = 0;
-  double largest_unit = 0;
+                       const GpuSpec& gpu, int stage) {
+  std::vector<const Unit*> units;
+  WeightCounts weights;
   std::vector<ChunkActivations> saved;
   MemoryUse use;
   for (const int chunk : layout.chunks_on(stage)) {
     saved.emplace_back();
     for (const Unit* unit : model.in_chunk(layout, chunk)) {
-      parameters += unit->parameters;
-      quantised += unit->quantised_parameters;
-      largest_unit = std::max(largest_unit, unit->parameters.total());
+      units.push_back(unit);
+      weights.add(*unit);
       saved.back().after_forward += unit->saved_bytes;
       saved.back().after_input_gradient += unit->weight_gradient_bytes;
       use.temporary = std::max(use.temporary, unit->scratch_bytes);
     }
   }
-  if (config.host.activations > 0) {
+  if (config.host.offloads_activations()) {
     offload_activations(config, layout, model, stage, saved, use);
   }
   use.activations = layout.passes_of(stage).peak(saved);
-
-  const double owned = owned_parameters(parameters, layout);
-  const double element = config.activation_bytes();
-  use.gradients = (layout.zero_stage >= 2 ? owned : parameters.total()) * config.gradient_bytes();
-  use.optimizer = owned * optimizer_state_bytes(config);
-  if (layout.zero_stage == 3) {
-    // A shard's weight is its master weight. Two units are whole at a time: one in use and one on its way.
-    use.weights = owned * master_weight_bytes;
-    use.optimizer = owned * adam_moment_bytes;
-    use.temporary += 2 * largest_unit * element;
-  } else {
-    // Quantised weights are kept with their transposes, beside the 16-bit ones or in their place.
-    const double replaced = config.framework.fp8_parameters ? element : 0;
-    use.weights = parameters.total() * element + quantised * (2 * element_bytes(config.precision) - replaced);
-  }
-  use.temporary += layout.zero_stage >= 2 ? largest_unit * config.gradient_bytes() : 0;
-  offload_optimizer(config, layout, owned, use);
+  add_weights(config, layout, {config, layout, gpu}, units, weights, use);
+  add_optimizer(config, layout, optimizer_state(config, layout, units, weights), use);
   return use;
 }
 
@@ -94,7 +114,7 @@ std::vector<MemoryUse> memory_by_stage(const TrainConfig& config, const TrainLay
   std::vector<MemoryUse> stages;
   stages.reserve(layout.pp);
   for (int stage = 0; stage < layout.pp; ++stage) {
-    stages.push_back(stage_memory(config, layout, model, stage));
+    stages.push_back(stage_memory(config, layout, model, gpu, stage));
   }
   return stages;
 }

@@ -7,12 +7,6 @@ namespace rackcast::workload {
 
 struct ModelUnits;
 
-// Adam's bytes for each parameter. It keeps two moments and a master weight, all in FP32.
-constexpr double adam_moment_bytes = 8;
-constexpr double master_weight_bytes = 4;
-/// A fused update reads and writes each of the three once.
-constexpr double fused_adam_traffic = 2 * (adam_moment_bytes + master_weight_bytes);
-
 /// Bytes on one GPU at its peak.
 struct MemoryUse {
   double weights = 0;
@@ -28,7 +22,7 @@ struct MemoryUse {
 };
 
 MemoryUse stage_memory(const TrainConfig& config, const TrainLayout& layout, const ModelUnits& model,
-                       int stage);
+                       const GpuSpec& gpu, int stage);
 /// Of each stage's fullest GPU.
 std::vector<MemoryUse> memory_by_stage(const TrainConfig& config, const TrainLayout& layout,
                                        const GpuSpec& gpu);

@@ -28,6 +28,10 @@ void Parallelism::declare(Keys& keys) {
            "Hybrid sharding: ranks that shard one copy, which the rest replicate.")
       .range(1)
       .otherwise("`dp` x `cp`");
+  keys.add("reshard_after_forward", reshard_after_forward,
+           "Under ZeRO-3, whether weights are freed after a forward pass and gathered again for the backward "
+           "one.")
+      .otherwise("`true`, but in a pipeline the framework's");
   keys.add("sequence_parallel", sequence_parallel,
            "Whether tensor-parallel ranks split the sequence between GEMMs.")
       .otherwise("`tp` > 1");

@@ -26,6 +26,7 @@ struct Parallelism {
   int virtual_stages = 1;
   std::optional<int> zero_stage;
   std::optional<int> shard_group;
+  std::optional<bool> reshard_after_forward;
   std::optional<bool> sequence_parallel;
   PipelineSchedule schedule = one_f_one_b_schedule();
   std::vector<int> layers_per_stage;

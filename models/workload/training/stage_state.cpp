@@ -1,38 +1,58 @@
 #include "models/workload/training/stage_state.h"
 
 #include "models/workload/training/memory.h"
+#include "models/workload/training/optimizer_step.h"
+
+#include <algorithm>
+#include <iterator>
 
 namespace rackcast::workload {
 namespace {
 
 HostOps host_ops_of(const OpMaker& ops, const ModelUnits& model, int stage) {
-  const MemoryUse use =
-      ops.config().host.unified_memory ? stage_memory(ops.config(), ops.layout(), model, stage) : MemoryUse{};
+  const MemoryUse use = ops.config().host.unified_memory
+                            ? stage_memory(ops.config(), ops.layout(), model, ops.gpu(), stage)
+                            : MemoryUse{};
   return {ops, stage, paged_bytes(ops.config(), use, ops.gpu()), use.optimizer};
 }
 
 } // namespace
 
 StageState::StageState(const OpMaker& ops, const ModelUnits& model, int stage)
-    : ops_(ops), config_(ops.config()), layout_(ops.layout()), data_(ops),
-      host_(host_ops_of(ops, model, stage)),
-      tied_parameters_(layout_.output_stage() > 0 && (stage == 0 || stage == layout_.output_stage())
+    : ops_(ops), config_(ops.config()), layout_(ops.layout()), schedule_(shard_schedule(config_, layout_)),
+      data_(ops), host_(host_ops_of(ops, model, stage)),
+      tied_parameters_(config_.lora_rank == 0 && layout_.output_stage() > 0 &&
+                               (stage == 0 || stage == layout_.output_stage())
                            ? model.input.tied_parameters
                            : 0) {
+  std::vector<const Unit*> all;
   for (const int number : layout_.chunks_on(stage)) {
     Chunk& chunk = chunks_.emplace_back();
     chunk.units = model.in_chunk(layout_, number);
     chunk.offloaded = offloaded_activations(config_, layout_, number, chunk.units);
-    chunk.buckets = data_.buckets(chunk.units);
+    chunk.buckets = data_.buckets(chunk.units, number);
     for (std::size_t bucket = 0; bucket < chunk.buckets.size(); ++bucket) {
       chunk.bucket_of.insert(chunk.bucket_of.end(), chunk.buckets[bucket].units.size(), bucket);
     }
     for (const Unit* unit : chunk.units) {
-      parameters_ += unit->parameters;
-      quantised_parameters_ += unit->quantised_parameters;
+      all.push_back(unit);
+      weights_.add(*unit);
     }
   }
+  optimizer_ = optimizer_state(config_, layout_, all, weights_);
   write_prologue();
+}
+
+Block StageState::gather(const WeightCounts& weights) const {
+  Block block = host_.fetch_shard(weights, data_.format());
+  std::ranges::copy(data_.gather(weights), std::back_inserter(block));
+  return block;
+}
+
+Block StageState::reduce(const WeightCounts& weights, bool end_of_step) const {
+  Block block = data_.reduce(weights, end_of_step);
+  std::ranges::copy(host_.store_gradients(weights), std::back_inserter(block));
+  return block;
 }
 
 /// In a steady step, the weights that the last one updated are gathered beside the first forward pass.
@@ -42,14 +62,12 @@ void StageState::write_prologue() {
   if (ops_.overheads()) {
     block.add(ops_.script().delay(config_.framework.step_overhead));
   }
-  if (quantised_parameters_ > 0) {
-    block.add(ops_.cast(quantised_parameters_));
-  }
+  block.add(OptimizerStep{ops_, weights_, optimizer_}.quantise());
   std::vector<std::pair<Chunk*, BlockWriter::Mark>> marks;
-  if (data_.gathers_once() && config_.framework.overlap.parameters) {
+  if (schedule_.gather == ShardSchedule::Gather::each_step && config_.framework.overlap.parameters) {
     for (Chunk& chunk : chunks_) {
       for (const DataParallel::Bucket& bucket : chunk.buckets) {
-        block.add(data_.gather(bucket.parameters));
+        block.add(gather(bucket.weights));
         marks.emplace_back(&chunk, block.mark(role::data_stream));
       }
     }
@@ -63,40 +81,27 @@ void StageState::write_prologue() {
 }
 
 Block StageState::epilogue() const {
-  const double gradient = config_.gradient_bytes();
-  const auto all_reduce = [&](Slot slot, double bytes, Account account) {
-    Op call = ops_.collective(slot, collective::CollectiveOp::all_reduce, bytes, account);
-    call.idle_account = layout_.pp > 1 ? Account::bubble : account;
-    return call;
-  };
-
   BlockWriter block;
-  if (!data_.reduces_each_pass() && !config_.framework.overlap.gradients) {
-    block.add(data_.reduce(parameters_, true));
+  if (!schedule_.reduces_each_pass && !config_.framework.overlap.gradients) {
+    block.add(reduce(weights_, true));
   }
   block.add(DataParallel::await);
+  host_.await_gradients(block);
   if (tied_parameters_ > 0) {
-    block.add(all_reduce(role::embedding, owned_parameters({tied_parameters_}, layout_) * gradient,
-                         Account::pipeline));
+    Op sum = ops_.collective(role::embedding, collective::CollectiveOp::all_reduce,
+                             owned_parameters({tied_parameters_}, layout_) * config_.gradient_bytes(),
+                             Account::pipeline);
+    sum.idle_account = Account::bubble;
+    block.add(sum);
   }
 
-  // Clipping needs the norm of all gradients, so every rank waits here for the last.
-  const double owned = owned_parameters(parameters_, layout_);
-  block.add(ops_.pointwise(owned * gradient));
-  if (layout_.gpus() > 1) {
-    block.add(all_reduce(role::world, 4, Account::data));
-  }
-
-  // The update scales a gradient, reads it again and leaves a working weight. Gradients are then cleared.
-  constexpr double unfused_adam_traffic = 64;
-  const double update = (config_.framework.fused_pointwise ? fused_adam_traffic : unfused_adam_traffic) +
-                        3 * gradient + config_.activation_bytes();
-  const double cleared = data_.reduces_each_pass() ? owned : parameters_.total();
-  host_.begin_update(block, owned);
-  block.add(ops_.pointwise(owned * (1 - config_.host.optimizer) * update + cleared * gradient));
-  host_.end_update(block);
-  if (data_.gathers_once() && !config_.framework.overlap.parameters) {
-    block.add(data_.gather(parameters_));
+  const OptimizerStep optimizer{ops_, weights_, optimizer_};
+  block.add(optimizer.clip());
+  host_.begin_update(block, optimizer_);
+  block.add(optimizer.update());
+  host_.end_update(block, optimizer_);
+  if (schedule_.gather == ShardSchedule::Gather::each_step && !config_.framework.overlap.parameters) {
+    block.add(gather(weights_));
     block.add(DataParallel::await);
   }
   host_.end_step(block);
@@ -105,16 +110,18 @@ Block StageState::epilogue() const {
 
 StageState::Traffic::Traffic(const StageState& state, BlockWriter& block, std::size_t chunk, PassKind kind,
                              bool at_edge)
-    : state_(state), block_(block), chunk_(chunk), kind_(kind), at_edge_(at_edge) {
+    : state_(state), block_(block), chunk_(chunk), kind_(kind), at_edge_(at_edge),
+      copies_(state.units(chunk).size()) {
   if (kind != PassKind::weight_gradient) {
     state.host_.begin_pass(block, kind == PassKind::forward, chunk);
   }
 }
 
-/// Under ZeRO-3, waits for the weights of the bucket that is about to run, and fetches those of the next.
+/// Waits for the weights of the bucket that is about to run, and fetches those of the next.
 void StageState::Traffic::fetch_weights(std::size_t bucket) {
   const std::vector<DataParallel::Bucket>& buckets = state_.chunks_[chunk_].buckets;
-  const Block own = state_.data_.gather(buckets[bucket].parameters);
+  const WeightCounts& weights = buckets[bucket].weights;
+  const Block own = state_.gather(weights);
   if (!fetched_) {
     block_.add(own);
     fetched_ = block_.mark(role::data_stream);
@@ -125,8 +132,12 @@ void StageState::Traffic::fetch_weights(std::size_t bucket) {
   fetched_.reset();
   const bool forward = kind_ == PassKind::forward;
   if (state_.config_.framework.overlap.parameters && (forward ? bucket + 1 < buckets.size() : bucket > 0)) {
-    block_.add(state_.data_.gather(buckets[forward ? bucket + 1 : bucket - 1].parameters));
+    block_.add(state_.gather(buckets[forward ? bucket + 1 : bucket - 1].weights));
     fetched_ = block_.mark(role::data_stream);
+  }
+  // Weights that arrive in 16 bits are cast once for a micro-batch's two passes.
+  if (forward && weights.quantised.total() > 0 && !state_.data_.format().travels_narrow()) {
+    block_.add(state_.ops_.cast(weights.quantised.total()));
   }
 }
 
@@ -138,27 +149,29 @@ void StageState::Traffic::before(std::size_t unit) {
   const Chunk& chunk = state_.chunks_[chunk_];
   const std::size_t bucket = chunk.bucket_of[unit];
   const bool opens_bucket = unit == 0 || chunk.bucket_of[unit - 1] != bucket;
-  if (state_.layout_.zero_stage == 3) {
+  const ShardSchedule::Gather when = state_.schedule_.gather;
+  if (when == ShardSchedule::Gather::each_pass ||
+      (when == ShardSchedule::Gather::each_forward_pass && kind_ == PassKind::forward)) {
     fetch_weights(bucket);
   } else if (kind_ == PassKind::forward && at_edge_ && opens_bucket && !chunk.gathered.empty()) {
     block_.add(chunk.gathered[bucket]);
   }
   if (kind_ != PassKind::forward) {
-    state_.host_.before_backward(block_, chunk.offloaded, unit);
+    state_.host_.before_backward(block_, chunk.offloaded, unit, copies_);
   }
 }
 
 void StageState::Traffic::after(std::size_t unit) {
   const Chunk& chunk = state_.chunks_[chunk_];
   if (kind_ == PassKind::forward) {
-    return state_.host_.after_forward(block_, chunk.offloaded, unit);
+    return state_.host_.after_forward(block_, chunk.offloaded, unit, copies_);
   }
   const std::size_t bucket = chunk.bucket_of[unit];
   const bool fills_bucket = unit == 0 || chunk.bucket_of[unit - 1] != bucket;
   const bool overlapped = state_.config_.framework.overlap.gradients;
   if (kind_ != PassKind::input_gradient && fills_bucket &&
-      (state_.data_.reduces_each_pass() || (at_edge_ && overlapped))) {
-    const Block reduce = state_.data_.reduce(chunk.buckets[bucket].parameters, at_edge_);
+      (state_.schedule_.reduces_each_pass || (at_edge_ && overlapped))) {
+    const Block reduce = state_.reduce(chunk.buckets[bucket].weights, at_edge_);
     block_.add(reduce);
     if (!reduce.empty() && !overlapped) {
       block_.add(DataParallel::await);
@@ -167,9 +180,10 @@ void StageState::Traffic::after(std::size_t unit) {
 }
 
 void StageState::Traffic::finish() {
-  if (kind_ != PassKind::forward && state_.data_.reduces_each_pass() &&
+  if (kind_ != PassKind::forward && state_.schedule_.reduces_each_pass &&
       block_.mark(role::data_stream).issued > 0) {
     block_.add(DataParallel::await);
+    state_.host_.await_gradients(block_);
   }
 }
 

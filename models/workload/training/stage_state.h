@@ -43,13 +43,14 @@ public:
     PassKind kind_;
     bool at_edge_;
     std::optional<BlockWriter::Mark> fetched_;
+    HostOps::Copies copies_;
   };
 
 private:
   struct Chunk {
     std::vector<const Unit*> units;
-    /// By unit: the saved bytes that go to the host, and its position in `buckets`.
-    std::vector<double> offloaded;
+    OffloadedActivations offloaded;
+    /// By unit: its position in `buckets`.
     std::vector<std::size_t> bucket_of;
     std::vector<DataParallel::Bucket> buckets;
     /// By bucket: the wait for the weights that the prologue gathers, if it does.
@@ -57,17 +58,21 @@ private:
   };
 
   void write_prologue();
+  /// Those of DataParallel, with the copies that parameters on the host need.
+  [[nodiscard]] Block gather(const WeightCounts& weights) const;
+  [[nodiscard]] Block reduce(const WeightCounts& weights, bool end_of_step) const;
 
   const OpMaker& ops_;
   const TrainConfig& config_;
   const TrainLayout& layout_;
+  ShardSchedule schedule_;
   DataParallel data_;
   HostOps host_;
   /// Those of which another stage has a copy.
   double tied_parameters_;
   std::vector<Chunk> chunks_;
-  Parameters parameters_;
-  double quantised_parameters_ = 0;
+  WeightCounts weights_;
+  OptimizerState optimizer_;
   Block prologue_;
 };
 

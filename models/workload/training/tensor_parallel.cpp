@@ -137,7 +137,11 @@ void UnitWriter::project(const Linear& linear, std::optional<double> saved_bytes
   (linear.experts > 0 ? unit_.parameters.expert : unit_.parameters.dense) +=
       copies * ((linear.tied ? 0 : matrix) + (linear.bias ? 1.0 * linear.outputs : 0));
   if (linear.quantisable) {
-    unit_.matrices.push_back({linear.outputs, linear.inputs, static_cast<int>(copies), linear.experts > 0});
+    const bool expert = linear.experts > 0;
+    const int parts = expert ? rank().expert_tp : linear.split == Linear::Split::none ? 1 : rank().tp;
+    const bool by_outputs = expert ? linear.inputs == model().hidden : linear.split == Linear::Split::column;
+    unit_.matrices.push_back({linear.outputs, linear.inputs, static_cast<int>(copies), expert,
+                              by_outputs ? parts : 1, by_outputs ? 1 : parts});
   }
   unit_.quantised_parameters += gemms.quantised() ? copies * matrix : 0;
   unit_.flops += 2 * matrix * linear.active_experts * linear.tokens * linear.fill;

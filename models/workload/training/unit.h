@@ -33,6 +33,9 @@ struct Unit {
     std::int64_t columns;
     int count;
     bool expert;
+    /// The tensor-parallel ranks among which a whole matrix's rows, or its columns, are divided.
+    int row_parts = 1;
+    int column_parts = 1;
   };
   std::vector<Matrices> matrices;
   /// Those of them that quantised GEMMs use.

@@ -59,8 +59,6 @@ gpus:
       tile_bandwidth: 465GB/s
       store_bandwidth: 79GB/s
       tensor_energy_pj: 1.068
-  h200-sxm:
-    tuning: {tensor_energy_pj: 1.177}
   blackwell:
     tuning:
       memory_efficiency: 0.8933

@@ -6,6 +6,12 @@ namespace rackcast::workload {
 
 void warn_of_idle_framework_keys(const TrainConfig& config, const TrainLayout& layout, bool overheads,
                                  Warnings& warnings) {
+  if (config.parallel.reshard_after_forward && layout.zero_stage < 3) {
+    warnings.add("'reshard_after_forward' has no effect without zero_stage 3");
+  }
+  if (config.optimizer == Optimizer::muon && config.model.family == catalog::ModelFamily::resnet) {
+    warnings.add("'optimizer: muon' has no effect without a transformer");
+  }
   if (!config.framework_source.is_mapping()) {
     return;
   }
@@ -22,13 +28,28 @@ void warn_of_idle_framework_keys(const TrainConfig& config, const TrainLayout& l
   const int expert_copies = config.model.experts > 0 ? expert_shards * layout.expert.replicas : 1;
   const catalog::Overlap& overlap = config.framework.overlap;
   warn_if(config.parallel.zero_stage.has_value(), {"zero_stage"}, "parallel.zero_stage overrides it");
-  warn_if(layout.dense.shards * layout.dense.replicas * expert_copies == 1,
-          {"overlap.gradients", "overlap.parameters", "fp32_reduction", "bucket"},
+  const bool alone = layout.dense.shards * layout.dense.replicas * expert_copies == 1;
+  warn_if(alone, {"overlap.gradients", "overlap.parameters", "fp32_reduction"},
           "there are no data-parallel copies");
   warn_if(layout.dense.shards * expert_shards == 1, {"overlap.parameters"}, "no parameters are sharded");
-  warn_if(layout.zero_stage == 3, {"bucket"}, "under ZeRO-3 each layer travels alone");
-  warn_if(layout.zero_stage < 2 && !overlap.gradients && (layout.zero_stage == 0 || !overlap.parameters),
-          {"bucket"}, "without overlap the gradients travel all together");
+  const auto warn_of_buckets_if = [&](bool idle, std::string_view reason) {
+    warn_if(idle, {"bucket", "bucket_parameters", "bucket_parameters_per_replica", "bucket_every_chunk"},
+            reason);
+  };
+  warn_of_buckets_if(alone, "there are no data-parallel copies");
+  warn_of_buckets_if(layout.zero_stage == 3, "under ZeRO-3 each layer travels alone");
+  warn_of_buckets_if(layout.zero_stage < 2 && !overlap.gradients &&
+                         (layout.zero_stage == 0 || !overlap.parameters),
+                     "without overlap the gradients travel all together");
+  warn_if(config.framework.bucket.has_value(), {"bucket_parameters", "bucket_parameters_per_replica"},
+          "framework.bucket overrides it");
+  warn_if(layout.pp == 1, {"bucket_every_chunk", "reshard_in_pipelines"}, "there is no pipeline");
+  warn_if(layout.zero_stage < 3, {"reshard_in_pipelines"}, "it needs zero_stage 3");
+  warn_if(config.parallel.reshard_after_forward.has_value(), {"reshard_in_pipelines"},
+          "parallel.reshard_after_forward overrides it");
+  warn_if(config.precision != Precision::bf16 || config.optimizer != Optimizer::adam ||
+              layout.zero_stage == 3,
+          {"master_remainders"}, "it needs bf16, Adam and a zero_stage below 3");
   warn_if(layout.pp == 1, {"overlap.pipeline", "split_pipeline_messages"}, "there is no pipeline");
   warn_if(layout.tp == 1, {"overlap.tensor", "split_pipeline_messages"}, "tp is 1");
   warn_if(!layout.sequence_parallel, {"overlap.tensor"}, "it needs parallel.sequence_parallel");

@@ -125,11 +125,16 @@ void TrainingHosts::warn_of_idle_keys() const {
   for (int chunk = 0; chunk < layout_.chunks(); ++chunk) {
     most_layers = std::max(most_layers, layout_.chunk_bounds[chunk + 1] - layout_.chunk_bounds[chunk]);
   }
-  const bool staged =
-      use.optimizer > 0 || use.activations > 0 || (use.input && !use.input->gpudirect_storage);
+  const bool staged = use.offloads() || (use.input && !use.input->gpudirect_storage);
+  const bool all_on_host = offloads_parameters(config_, layout_);
+  warn_if(use.parameters && !all_on_host, "offload.parameters", "it needs parallel.zero_stage 3");
+  warn_if(all_on_host && use.optimizer > 0 && use.optimizer < 1, "offload.optimizer",
+          "offload.parameters keeps all of the optimizer's state on the host");
+  warn_if(use.update == UpdatePlace::gpu && (all_on_host || use.optimizer == 0), "offload.update",
+          all_on_host ? "the CPUs update offloaded parameters" : "the optimizer is not offloaded");
   warn_if(!use.pinned && !staged, "pinned_memory",
           "neither offload nor input copies through the host's memory");
-  warn_if(use.activations > 0 && offloaded_layers(use, most_layers) == 0, "offload.activations",
+  warn_if(use.offloads_activations() && offloaded_layers(use, most_layers) == 0, "offload.activations",
           "it comes to no whole layer, and the last of each chunk always stays on the GPU");
   warn_if(use.unified_memory && paged_bytes_ == 0, "unified_memory", "the job fits on its GPUs");
   warn_if(use.input && host_->dpu && use.input->gpudirect_storage, "the DPU",
@@ -152,7 +157,7 @@ void TrainingHosts::report(const Record& record) const {
   if (config_.host.unified_memory) {
     host.set("paged_bytes", std::llround(std::min(paged_bytes_, 0x1p62)));
   }
-  if (config_.host.optimizer > 0) {
+  if (update_s_ > 0) {
     host.set("update_s", update_s_);
   }
   if (config_.host.input) {

@@ -3,14 +3,40 @@
 namespace rackcast::workload {
 namespace {
 
-void add_offload_key(Keys& keys, std::string_view name, double& fraction, std::string_view help) {
-  keys.custom(
-          name, "`true`, `false`, or a fraction", help,
-          [&fraction](const Node& node) {
-            const bool is_number = node.text().find_first_of("0123456789") != std::string::npos;
-            fraction = is_number ? Value<double>::read(node, {0, 1}) : Value<bool>::read(node, {}) ? 1 : 0;
-          })
+double read_offloaded_fraction(const Node& node) {
+  const bool is_number = node.text().find_first_of("0123456789") != std::string::npos;
+  return is_number ? Value<double>::read(node, {0, 1}) : Value<bool>::read(node, {}) ? 1 : 0;
+}
+
+void declare_offload(Keys& keys, HostUse& use) {
+  keys.custom("optimizer", "`true`, `false`, or a fraction", "The optimizer's state.",
+              [&use](const Node& node) { use.optimizer = read_offloaded_fraction(node); })
       .otherwise("`false`");
+  keys.add("update", use.update,
+           "Whether the CPUs update offloaded state, or the GPU fetches it once a step.");
+  keys.add("parameters", use.parameters,
+           "Under ZeRO-3, the shards of the weights, with their gradients and all optimizer state.");
+  const auto declare_parts = [&use](Keys& inner) {
+    inner.add("parts", use.offloaded_parts, "The parts of each layer whose activations are offloaded.")
+        .required();
+  };
+  keys.custom("activations", "`true`, `false`, a fraction of the layers, or mapping",
+              "Layers' saved activations, between their two passes.",
+              [&use, declare_parts](const Node& node) {
+                use.offloaded_parts.clear();
+                use.activations = node.is_mapping() ? 0 : read_offloaded_fraction(node);
+                if (node.is_mapping()) {
+                  Keys inner;
+                  declare_parts(inner);
+                  inner.read(node);
+                }
+              })
+      .otherwise("`false`")
+      .visit_inner = [declare_parts](const auto& visit) {
+    Keys inner;
+    declare_parts(inner);
+    visit(inner);
+  };
 }
 
 InputPipeline read_input_pipeline(const Node& node) {
@@ -40,11 +66,8 @@ void InputPipeline::declare(Keys& keys) {
 }
 
 void HostUse::declare(Keys& keys) {
-  keys.section("offload", "What is kept in the host's memory.", [this](Keys& inner) {
-    add_offload_key(inner, "optimizer", optimizer, "Optimizer state, which the CPUs then update.");
-    add_offload_key(inner, "activations", activations,
-                    "Layers' saved activations, between their two passes.");
-  });
+  keys.section("offload", "What is kept in the host's memory.",
+               [this](Keys& inner) { declare_offload(inner, *this); });
   keys.add("pinned_memory", pinned, "False makes the copies of offload and input pageable.");
   keys.add("unified_memory", unified_memory, "Whether what does not fit on the GPU is paged to the host.");
   keys.custom("input", "mapping", "Reads the samples from storage.",

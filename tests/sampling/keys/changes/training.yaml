@@ -20,9 +20,17 @@
     parallel.schedule: gpipe
     parallel.layers_per_stage: [3, 1]
     parallel.rank_order: [tp, cp, pp, dp]
+    optimizer: muon
     offload.optimizer: true
+    offload.activations.parts: [mlp]
     offload.activations: true
     virtual_functions: 4
+- from: train
+  under: jobs.0.train
+  with: {.parallel.zero_stage: 3}
+  keys: {parallel.reshard_after_forward: false, offload.parameters: true}
+- {from: train, with: {jobs.0.train.parallel.zero_stage: 3}, keys: {profile.frameworks.megatron-core.reshard_in_pipelines: false}}
+- {from: train, with: {jobs.0.train.offload.optimizer: true}, keys: {jobs.0.train.offload.update: gpu}}
 - {from: train, with: {jobs.0.train.parallel.cp: 2}, keys: {jobs.0.train.parallel.context_exchange: all_to_all}}
 - from: train
   under: jobs.0.train
@@ -83,6 +91,9 @@
   keys:
     zero_stage: 0
     bucket: 1MB
+    bucket_parameters: 1e3
+    fp32_moments: false
+    master_remainders: true
     fp32_gradients: false
     fp32_reduction: false
     fused_pointwise: false
@@ -99,6 +110,8 @@
   under: profile.frameworks.megatron-core
   with: {jobs.0.train.model.hidden: 8192, jobs.0.train.precision: fp8}
   keys:
+    bucket_parameters_per_replica: 1e10
+    bucket_every_chunk: true
     overlap.gradients: false
     overlap.parameters: false
     overlap.pipeline: false
