@@ -16,6 +16,7 @@ frameworks:
   transformer-engine:
     abstract: true
     base: any
+    overlap: {plain_1f1b: false}
     bucket_every_chunk: false
     matmul_efficiency: 1
     pointwise_traffic: 1.2

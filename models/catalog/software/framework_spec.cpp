@@ -8,6 +8,8 @@ void FrameworkSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
     inner.add("gradients", overlap.gradients, "Buckets of gradients are reduced during the backward pass.");
     inner.add("parameters", overlap.parameters, "Sharded parameters are gathered ahead of their use.");
     inner.add("pipeline", overlap.pipeline, "A stage receives its next input while it computes.");
+    inner.add("plain_1f1b", overlap.plain_1f1b,
+              "Whether `pipeline` holds for 1F1B without virtual stages too.");
     inner.add("tensor", overlap.tensor, "Sequence-parallel collectives are pipelined with their GEMMs.");
   });
   keys.add("reshard_in_pipelines", reshard_in_pipelines,

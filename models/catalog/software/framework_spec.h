@@ -10,6 +10,7 @@ struct Overlap {
   bool gradients = true;
   bool parameters = true;
   bool pipeline = true;
+  bool plain_1f1b = true;
   bool tensor = false;
 };
 

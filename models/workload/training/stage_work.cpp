@@ -13,7 +13,7 @@ public:
       : ops_(ops), config_(ops.config()), layout_(ops.layout()), state_(ops, model, stage) {}
 
   StageWork write() {
-    StageWork work{.prologue = state_.prologue(), .receive_ahead = config_.framework.overlap.pipeline};
+    StageWork work{.prologue = state_.prologue(), .receive_ahead = receives_ahead(config_, layout_)};
     for (std::size_t chunk = 0; chunk < state_.chunks(); ++chunk) {
       work.chunks.push_back({pass(chunk, PassKind::forward, false), pass(chunk, PassKind::backward, false),
                              pass(chunk, PassKind::forward, true), pass(chunk, PassKind::backward, true)});
@@ -63,6 +63,11 @@ private:
 };
 
 } // namespace
+
+bool receives_ahead(const TrainConfig& config, const TrainLayout& layout) {
+  const bool plain = layout.virtual_stages == 1 && layout.schedule.name == one_f_one_b_schedule().name;
+  return config.framework.overlap.pipeline && (!plain || config.framework.overlap.plain_1f1b);
+}
 
 StageWork write_stage_work(const OpMaker& ops, const ModelUnits& model, int stage) {
   return StageWriter{ops, model, stage}.write();

@@ -5,6 +5,9 @@
 
 namespace rackcast::workload {
 
+/// Whether a stage receives its next input while it computes.
+bool receives_ahead(const TrainConfig& config, const TrainLayout& layout);
+
 /// A stage's share of the model, with its data-parallel traffic and its optimizer step.
 StageWork write_stage_work(const OpMaker& ops, const ModelUnits& model, int stage);
 

@@ -50,7 +50,13 @@ void warn_of_idle_framework_keys(const TrainConfig& config, const TrainLayout& l
   warn_if(config.precision != Precision::bf16 || config.optimizer != Optimizer::adam ||
               layout.zero_stage == 3,
           {"master_remainders"}, "it needs bf16, Adam and a zero_stage below 3");
-  warn_if(layout.pp == 1, {"overlap.pipeline", "split_pipeline_messages"}, "there is no pipeline");
+  warn_if(layout.pp == 1, {"overlap.pipeline", "overlap.plain_1f1b", "split_pipeline_messages"},
+          "there is no pipeline");
+  const bool plain = layout.virtual_stages == 1 && layout.schedule.name == one_f_one_b_schedule().name;
+  warn_if(plain && !overlap.plain_1f1b, {"overlap.pipeline"},
+          "without virtual stages, 1F1B also needs overlap.plain_1f1b");
+  warn_if(!plain, {"overlap.plain_1f1b"}, "the schedule is another");
+  warn_if(!overlap.pipeline, {"overlap.plain_1f1b"}, "overlap.pipeline is off");
   warn_if(layout.tp == 1, {"overlap.tensor", "split_pipeline_messages"}, "tp is 1");
   warn_if(!layout.sequence_parallel, {"overlap.tensor"}, "it needs parallel.sequence_parallel");
   warn_if(layout.sequence_parallel, {"split_pipeline_messages"}, "sequence parallelism already splits them");

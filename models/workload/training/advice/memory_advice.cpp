@@ -165,6 +165,46 @@ private:
   std::vector<Lever> levers_;
 };
 
+/// Changes of recipe that leave the layout as it is. Each is offered only if it is enough alone.
+std::string other_remedies(const TrainConfig& config, const TrainLayout& layout, const GpuSpec& gpu) {
+  struct Remedy {
+    std::string_view setting;
+    void (*apply)(TrainConfig&);
+  };
+  const std::array<Remedy, 7> remedies{{
+      {"parallel.reshard_after_forward true",
+       [](TrainConfig& to) { to.parallel.reshard_after_forward = true; }},
+      {"framework.master_remainders true", [](TrainConfig& to) { to.framework.master_remainders = true; }},
+      {"framework.fp8_parameters true", [](TrainConfig& to) { to.framework.fp8_parameters = true; }},
+      {"framework.fp32_moments false", [](TrainConfig& to) { to.framework.fp32_moments = false; }},
+      {"offload.optimizer true", [](TrainConfig& to) { to.host.optimizer = 1; }},
+      {"offload.activations true",
+       [](TrainConfig& to) {
+         to.host.activations = 1;
+         to.host.offloaded_parts.clear();
+       }},
+      {"offload.parameters true", [](TrainConfig& to) { to.host.parameters = true; }},
+  }};
+  std::vector<std::string> enough;
+  for (const Remedy& remedy : remedies) {
+    TrainConfig trial = config;
+    remedy.apply(trial);
+    try {
+      const std::vector<MemoryUse> stages = memory_by_stage(trial, layout, gpu);
+      const double on_gpu = std::ranges::max(stages, {}, &MemoryUse::total).total();
+      const double on_host = std::ranges::max(stages, {}, &MemoryUse::on_host).on_host;
+      if (on_gpu <= usable_memory(gpu)) {
+        enough.push_back(fmt::format("{} ({} a GPU{})", remedy.setting, format_bytes(on_gpu),
+                                     on_host > 0 ? ", and " + format_bytes(on_host) + " on its host" : ""));
+      }
+    } catch (const BadSetting&) {
+      // The rest of the job rules this one out.
+      continue;
+    }
+  }
+  return enough.empty() ? "" : "\n  Its own layout would fit with " + join_words(enough) + ".";
+}
+
 } // namespace
 
 std::string explain_misfit(const TrainConfig& config, const TrainLayout& layout, const GpuSpec& gpu,
@@ -177,11 +217,12 @@ std::string explain_misfit(const TrainConfig& config, const TrainLayout& layout,
   }
   return fmt::format(
       "does not fit in memory: its fullest GPU needs {}, and {} has {} after its reserve\n"
-      "  weights {}, gradients {}, optimizer {}, activations {}, temporary {}\n  {}",
+      "  weights {}, gradients {}, optimizer {}, activations {}, temporary {}\n  {}{}",
       format_bytes(use.total()), printable(gpu.name), format_bytes(usable_memory(gpu)),
       format_bytes(use.weights), format_bytes(use.gradients), format_bytes(use.optimizer),
       format_bytes(use.activations), format_bytes(use.temporary),
-      advice.value_or("No layout was found that fits; use a smaller model or a GPU with more memory."));
+      advice.value_or("No layout was found that fits; use a smaller model or a GPU with more memory."),
+      other_remedies(config, layout, gpu));
 }
 
 } // namespace rackcast::workload

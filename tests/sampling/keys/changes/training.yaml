@@ -114,12 +114,15 @@
     bucket_every_chunk: true
     overlap.gradients: false
     overlap.parameters: false
-    overlap.pipeline: false
+    overlap.plain_1f1b: true
     overlap.tensor: true
     fp8_parameters: true
     fp8_cast_traffic: 8
     interference: 5
     validated: false
+- from: train
+  with: {jobs.0.train.model.hidden: 8192, jobs.0.train.parallel.virtual_stages: 2}
+  keys: {profile.frameworks.megatron-core.overlap.pipeline: false}
 - {from: train, keys: {profile.gpus.h100-sxm5.validated: false}}
 - from: train
   with: {jobs.0.train.parallel.sequence_parallel: false}
