@@ -48,8 +48,8 @@ double output_bytes(const Gemm& gemm) {
 /// Tensor-core kernels load 16 bytes at a time if the rows allow it. If they do not,
 /// Hopper and its successors fall back to Ampere's instructions.
 double misalignment_factor(const GpuSpec& gpu, const Gemm& gemm) {
-  const double alignment = std::ldexp(element_bytes(gemm.precision),
-                                      std::countr_zero(static_cast<std::uint64_t>(gemm.n | gemm.k)));
+  const auto rows = static_cast<std::uint64_t>(gemm.ragged == Gemm::Ragged::k ? gemm.n : gemm.n | gemm.k);
+  const double alignment = std::ldexp(element_bytes(gemm.precision), std::countr_zero(rows));
   const bool aligned = gemm.precision == Precision::fp32 || alignment >= 16;
   return aligned ? 1 : (1 + gpu.tuning.misalignment_cost) / gpu.tuning.legacy_tensor_share;
 }
@@ -89,7 +89,7 @@ public:
   TileSearch(const GpuSpec& gpu, const Gemm& gemm, double sms)
       : gpu_(&gpu), gemm_(&gemm), sms_(sms), misalignment_(misalignment_factor(gpu, gemm)),
         loop_flops_(sm_loop_flops(gpu, gemm.precision) * (gemm.sparse ? 2 : 1) *
-                    (gemm.cast ? gpu.tuning.cast_efficiency : 1)) {}
+                    (gemm.cast || gemm.scaled_in_loop ? gpu.tuning.cast_efficiency : 1)) {}
 
   [[nodiscard]] Demand best() const {
     Demand best{.sm_seconds = std::numeric_limits<double>::infinity()};
@@ -104,7 +104,7 @@ private:
     const catalog::GpuTuning& tuning = gpu_->tuning;
     const double area = tile.m * tile.n;
     const double tiles =
-        std::ceil(1.0 * gemm_->m / tile.m) * std::ceil(1.0 * gemm_->n / tile.n) * gemm_->batch;
+        pieces(1.0 * gemm_->m / tile.m, Gemm::Ragged::m) * std::ceil(1.0 * gemm_->n / tile.n) * gemm_->batch;
     const double step = k_step_bytes / element_bytes(gemm_->precision);
     const double operand_bytes = tile.m * element_bytes(gemm_->precision) + tile.n * weight_bytes(*gemm_);
     const double step_seconds =
@@ -113,7 +113,7 @@ private:
     for (int splits = 1; splits == 1 || may_split(tiles, splits); splits *= 2) {
       // Split parts write FP32 sums, which a second kernel reads and adds.
       const double stored = area * (splits == 1 ? output_bytes(*gemm_) : 8);
-      const double steps = std::ceil(gemm_->k / (step * splits));
+      const double steps = pieces(gemm_->k / (step * splits), Gemm::Ragged::k);
       const double block_seconds = steps * step_seconds + stored / tuning.store_bandwidth.bytes_per_s();
       const double seconds =
           std::max(rounded_up(grid.blocks / sms_) * block_seconds, steps * tuning.step_latency.seconds()) +
@@ -128,6 +128,11 @@ private:
     }
   }
 
+  /// Along a ragged size, the last piece is half empty on average.
+  [[nodiscard]] double pieces(double count, Gemm::Ragged size) const {
+    return gemm_->ragged == size ? std::max(count + 0.5, 1.0) : std::ceil(count);
+  }
+
   /// Goes by the whole GPU's SMs, so that a larger offer never loses a candidate.
   [[nodiscard]] bool may_split(double tiles, int splits) const {
     return !gemm_->cast && splits <= max_k_splits && gemm_->k >= min_split_depth * splits &&
@@ -136,7 +141,7 @@ private:
 
   /// Libraries have more tile shapes than are listed here, and win back part of a last wave with them.
   [[nodiscard]] double rounded_up(double count) const {
-    return std::lerp(std::max(count, 1.0), std::ceil(count), gpu_->tuning.wave_quantisation);
+    return std::lerp(std::max(count, 1.0), pieces(count, Gemm::Ragged::m), gpu_->tuning.wave_quantisation);
   }
 
   const GpuSpec* gpu_;

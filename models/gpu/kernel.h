@@ -23,6 +23,12 @@ struct Gemm {
   /// A serving engine's linear layer: one kernel quantises the 16-bit input row by row, and the GEMM applies
   /// the scales.
   bool cast = false;
+  /// The main loop applies a scale to each block of k, which the tensor cores cannot do themselves.
+  bool scaled_in_loop = false;
+  /// The size that differs from product to product, as experts' tokens do. It is their mean, and each is
+  /// padded.
+  enum class Ragged { none, m, k };
+  Ragged ragged = Ragged::none;
 };
 
 enum class AttentionPass { forward, backward, decode };

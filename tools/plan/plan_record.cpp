@@ -82,7 +82,7 @@ std::string percent_between(double better, double worse) {
 std::string compare_steps(const workload::TrainOutcome& winner, const workload::TrainOutcome& rival) {
   std::vector<std::pair<double, std::string>> gains;
   const auto add = [&](workload::Account account, std::string name) {
-    gains.emplace_back(rival.seconds.of(account) - winner.seconds.of(account), std::move(name));
+    gains.emplace_back(rival.seconds.total_of(account) - winner.seconds.total_of(account), std::move(name));
   };
   add(workload::Account::compute, "compute");
   add(workload::Account::bubble, "pipeline bubble");

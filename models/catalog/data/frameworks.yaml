@@ -94,7 +94,7 @@ frameworks:
   composer-fsdp:
     base: pytorch-fsdp
     validated: true
-  torchtitan: {base: pytorch-fsdp, fp32_reduction: true, reshard_in_pipelines: false}
+  torchtitan: {base: pytorch-fsdp, selective_per_operator: true, fp32_reduction: true, reshard_in_pipelines: false}
   # ZeRO on an eager model. DeepSpeed's own default for `overlap.gradients` is on only under ZeRO-3.
   deepspeed:
     base: pytorch

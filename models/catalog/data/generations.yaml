@@ -29,6 +29,8 @@ generations:
     base: hopper
     from_capability: 10
     interconnect: nvlink5
+    fp8_any_layout: true
+    block_scales: true
     serving_attention: trtllm-mha
     node: dgx-b200
     superchip_node: gb200-nvl72

@@ -13,6 +13,9 @@ void GenerationSpec::declare(Keys& keys, const Catalog& catalog) {
   keys.add("nvswitch_reduces", nvswitch_reduces, "Whether its NVSwitches can reduce (NVLS).");
   keys.add("redoubles_rings", redoubles_rings,
            "Whether NCCL doubles its rings across nodes a second time, if they are under 16.");
+  keys.add("fp8_any_layout", fp8_any_layout,
+           "Whether its FP8 GEMMs need no transposed copies of their operands.");
+  keys.add("block_scales", block_scales, "Whether its tensor cores apply the scales of MXFP8 and NVFP4.");
   catalog.add_name(keys, "attention", attention, "attention", "The attention that training uses by default.")
       .required();
   catalog

@@ -12,6 +12,8 @@ struct GenerationSpec {
   std::string interconnect;
   bool nvswitch_reduces = false;
   bool redoubles_rings = false;
+  bool fp8_any_layout = false;
+  bool block_scales = false;
   std::string attention;
   std::string serving_attention;
   std::string node;

@@ -31,6 +31,8 @@ void FrameworkSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
   keys.add("fp8_parameters", fp8_parameters,
            "Whether an FP8 or FP4 job stores its quantised weights only in that type, and gathers them so if "
            "its scaling allows.");
+  keys.add("fp8_dispatch", fp8_dispatch,
+           "Whether an FP8 job sends tokens to their experts in FP8, if it can.");
   keys.add("fused_pointwise", fused_pointwise,
            "Whether norms, rotations, activations, loss and optimizer are fused.");
   keys.add("fused_accumulation", fused_accumulation,
@@ -38,8 +40,19 @@ void FrameworkSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
   keys.add(
       "split_pipeline_messages", split_pipeline_messages,
       "Whether tensor-parallel ranks each send a part of a pipeline message, without sequence parallelism.");
-  keys.add("cuda_graphs", cuda_graphs,
-           "What the host launches as one CUDA graph: each pass through a layer, or the whole step.");
+  keys.add("selective_per_operator", selective_per_operator,
+           "Whether `recompute: selective` means `per_operator` here, and not the attention core.");
+  Key& graphs =
+      keys.add("cuda_graphs", cuda_graphs,
+               "What the host launches as one CUDA graph: each pass through a layer, the whole step, "
+               "or a list of a layer's parts.");
+  graphs.read = [this, by_name = graphs.read](const Node& node, Bounds bounds) {
+    graphed_parts = node.is_list() ? Value<std::vector<Module>>::read(node, bounds) : std::vector<Module>{};
+    by_name(node.is_list() ? Value<CudaGraphs>::write(CudaGraphs::none) : node, bounds);
+  };
+  graphs.write = [this, by_name = graphs.write] {
+    return graphed_parts.empty() ? by_name() : Value<std::vector<Module>>::write(graphed_parts);
+  };
   keys.add("step_overhead", step_overhead, "Input, logging and synchronisation, once a step.").range(0, 3600);
 
   keys.add("matmul_efficiency", matmul_efficiency, "The speed of its GEMMs and attention over a benchmark's.")

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/catalog/catalog.h"
+#include "models/catalog/software/layer_module.h"
 #include "sim/literals.h"
 
 namespace rackcast::catalog {
@@ -36,10 +37,14 @@ struct FrameworkSpec {
   bool fp32_moments = true;
   bool master_remainders = false;
   bool fp8_parameters = false;
+  bool fp8_dispatch = false;
   bool fused_pointwise = true;
   bool fused_accumulation = true;
+  bool selective_per_operator = false;
   bool split_pipeline_messages = true;
   CudaGraphs cuda_graphs = CudaGraphs::none;
+  /// Where `cuda_graphs` is none.
+  std::vector<Module> graphed_parts;
   Time step_overhead = 10_ms;
 
   double matmul_efficiency = 1;

@@ -10,9 +10,11 @@ constexpr Time long_ago = Time::from_picoseconds(-Time::horizon().picoseconds() 
 LaunchSequence::LaunchSequence(Time launch_time)
     : from_gpu_{Time{}, {launch_time, long_ago}}, from_host_{long_ago, {launch_time, Time{}}} {}
 
-void LaunchSequence::launch() {
+void LaunchSequence::launch(std::int64_t count) {
   for (Trial* trial : {&from_gpu_, &from_host_}) {
-    trial->gpu = std::max(trial->gpu, trial->host.launch(trial->gpu));
+    const Time first = trial->host.launch(trial->gpu);
+    trial->host.launch(trial->gpu, count - 1);
+    trial->gpu = std::max(trial->gpu, first);
   }
 }
 

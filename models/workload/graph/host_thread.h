@@ -49,8 +49,8 @@ class LaunchSequence {
 public:
   explicit LaunchSequence(Time launch_time);
 
-  /// These append a launch, a time for which the GPU is busy, and a synchronisation.
-  void launch();
+  /// These append an operation's launches, a time for which the GPU is busy, and a synchronisation.
+  void launch(std::int64_t count = 1);
   void run(Time duration);
   void synchronise();
   void append(const LaunchSequence& next);

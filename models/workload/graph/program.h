@@ -9,16 +9,42 @@
 
 namespace rackcast::workload {
 
-/// What a rank's time is put down to. `tensor` to `data` are communication, by kind of parallelism.
-enum class Account : std::uint8_t { compute, tensor, context, expert, pipeline, data, bubble, other };
+/// What a rank's time is put down to. `tensor` to `data` are communication, by kind of parallelism. The last
+/// three are kinds of `compute` that training tells apart from its GEMMs.
+enum class Account : std::uint8_t {
+  compute,
+  tensor,
+  context,
+  expert,
+  pipeline,
+  data,
+  bubble,
+  other,
+  attention,
+  pointwise,
+  optimizer
+};
 constexpr auto names_of(Account /*tag*/) {
-  return std::array{"compute", "tensor", "context", "expert", "pipeline", "data", "bubble", "other"};
+  return std::array{"compute", "tensor", "context",   "expert",    "pipeline", "data",
+                    "bubble",  "other",  "attention", "pointwise", "optimizer"};
+}
+/// The account, with every kind of compute as one.
+constexpr Account general(Account account) {
+  return account > Account::other ? Account::compute : account;
 }
 
 template <class Amount>
 struct ByAccount : std::array<Amount, names_of(Account{}).size()> {
   Amount& of(Account account) { return (*this)[static_cast<std::size_t>(account)]; }
   [[nodiscard]] const Amount& of(Account account) const { return (*this)[static_cast<std::size_t>(account)]; }
+  /// With all its kinds.
+  [[nodiscard]] Amount total_of(Account account) const {
+    Amount sum{};
+    for (std::size_t each = 0; each < this->size(); ++each) {
+      sum += general(static_cast<Account>(each)) == account ? (*this)[each] : Amount{};
+    }
+    return sum;
+  }
 };
 
 /// A rank's queues of work, fewer than 32. Each runs its operations in order. An operation is issued when the

@@ -14,18 +14,22 @@ struct ExpertLoad {
   double mean_tokens;
   /// `column` if the tensor-parallel ranks end with partial sums.
   Linear::Split split = Linear::Split::none;
+  /// Whether the experts' counts differ about that mean.
+  bool ragged = false;
 };
 
 /// A way to bring tokens and their experts together.
 struct ExpertDispatcher {
   ExpertLoad (*load)(const catalog::ModelShape& model, const RankShape& rank);
-  /// The steps that take the copies to their experts, and those that bring the results back.
-  void (*dispatch)(PartWriter& out, const ExpertLoad& load);
+  /// The steps that take the copies to their experts, and those that bring the results back. `beside`
+  /// describes what may run while they travel.
+  void (*dispatch)(PartWriter& out, const ExpertLoad& load, void (*beside)(PartWriter& out));
   void (*combine)(PartWriter& out, const ExpertLoad& load);
 };
 
-/// Tokens travel between expert-parallel ranks, and then to every rank that has a part of the expert.
-extern const ExpertDispatcher all_to_all_dispatcher;
+/// Tokens travel between expert-parallel ranks as RankShape::experts says, and then to every rank that has a
+/// part of the expert.
+extern const ExpertDispatcher exchanging_dispatcher;
 /// Every tensor-parallel rank has all the tokens, and picks out those for its own experts.
 extern const ExpertDispatcher replicated_dispatcher;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/catalog/software/layer_module.h"
+#include "models/workload/layers/expert_options.h"
 #include "models/workload/layers/steps.h"
 
 namespace rackcast::workload {
@@ -29,6 +30,7 @@ struct RankShape {
   double operand_bytes = 2;
 
   const ExpertDispatcher* dispatcher = nullptr;
+  ExpertOptions experts;
   /// The load on each expert-parallel rank, and on this one.
   ExpertShares shares;
   double share = 1;
@@ -92,6 +94,8 @@ public:
   virtual void pointwise(const Pointwise& step, std::initializer_list<double> tensors) = 0;
   /// Does nothing in a group of one rank.
   virtual void exchange(const LayerExchange& exchange) = 0;
+  /// The host waits for the GPU, to read a result such as the experts' counts of tokens.
+  virtual void synchronise() {}
   /// Parameters that no step above brings, such as a norm's.
   virtual void vectors(double /*parameters*/) {}
   /// The elements that enter the layer, where they are not the residual stream.

@@ -23,6 +23,8 @@ struct Linear {
   std::int64_t padding = 0;
   /// Whether its weights are the embedding's, and so are counted there.
   bool tied = false;
+  /// The outputs of each projection that it joins, where eager PyTorch keeps several apart.
+  std::vector<std::int64_t> pieces;
 
   /// Above zero, a grouped GEMM: the rank holds this many routed experts, and the active ones each get
   /// `tokens`.
@@ -30,6 +32,8 @@ struct Linear {
   std::int64_t active_experts = 1;
   /// The mean tokens of an expert over `tokens`, which is rounded.
   double fill = 1;
+  /// Whether the experts' tokens differ, so that `tokens` is their mean.
+  bool ragged = false;
 };
 
 /// A convolution, as an implicit GEMM.
@@ -131,10 +135,18 @@ struct LayerExchange {
 
   Group group;
   collective::CollectiveOp op;
-  /// These three are as in a CollectiveCall.
-  double bytes;
-  ExpertShares shares;
-  bool shares_are_sent = false;
+  /// As in a CollectiveCall.
+  double bytes = 0;
+
+  /// For tokens and their experts, in place of those two: the call of each pass.
+  struct Calls {
+    collective::CollectiveCall forward;
+    collective::CollectiveCall backward;
+  };
+  std::optional<Calls> tokens;
+  /// An exchange that is given twice, to start and to finish, runs beside the steps between.
+  enum class Phase { whole, start, finish };
+  Phase phase = Phase::whole;
 };
 
 } // namespace rackcast::workload

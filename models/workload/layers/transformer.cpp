@@ -79,6 +79,7 @@ void feed_forward(PartWriter& out, Linear up) {
   Linear down = up;
   std::swap(down.inputs, down.outputs);
   down.split = up.split == Linear::Split::none ? up.split : Linear::Split::row;
+  up.pieces.assign(gated ? 2 : 1, up.outputs);
   up.outputs *= gated ? 2 : 1;
   const auto widen = [&] { out.linear(up); };
   const auto activate = [&] {

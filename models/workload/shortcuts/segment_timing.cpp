@@ -93,7 +93,7 @@ SegmentTiming::SegmentTiming(const Script& script, const RankMap& rank_map, cons
   auto end = ends_.begin();
   for (const Op& op : segment.ops) {
     if (op.needs_launch()) {
-      launches_.launch();
+      launches_.launch(op.launches);
     }
     if (op.stream == main_stream) {
       launches_.run(end[2] - end[1]);

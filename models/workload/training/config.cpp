@@ -4,17 +4,19 @@
 
 namespace rackcast::workload {
 
-void ExpertOptions::declare(Keys& keys) {
-  keys.add("sms", sms, "The SMs that the dispatcher's kernels hold.")
-      .range(1, 1024)
-      .otherwise("the dispatcher's");
-  keys.add("overlap", overlap, "Whether one micro-batch's exchanges run under another's compute.");
-  keys.add("shared_overlap", shared_overlap, "Whether the shared experts run during the exchanges.");
-  keys.add("fp8_dispatch", fp8_dispatch, "Whether tokens travel to their experts in FP8.");
-  keys.add("capacity_factor", capacity_factor,
-           "Each expert's tokens are cut or padded to this many times the mean; 0 drops none.")
-      .range(0, 64);
-  keys.add("gemm", gemm, "A GEMM for each expert, one call that launches them all, or one fused kernel.");
+catalog::ModuleSet TrainConfig::parts_recomputed() const {
+  if (recompute != Recompute::selective) {
+    return {};
+  }
+  return recomputed_parts.empty() ? catalog::ModuleSet{catalog::Module::core_attn}
+                                  : std::span{recomputed_parts};
+}
+
+ExpertOptions TrainConfig::expert_options() const {
+  ExpertOptions options = experts;
+  options.fp8_dispatch = experts.fp8_dispatch.value_or(
+      framework.fp8_dispatch && precision == Precision::fp8 && experts.dispatcher.fp8_dispatch);
+  return options;
 }
 
 void TrainConfig::declare(Keys& keys, const Catalog& catalog) {
@@ -71,7 +73,7 @@ void TrainConfig::declare(Keys& keys, const Catalog& catalog) {
                });
   keys.add("steps", steps, "Steps to simulate, one after another.").range(1, 10000);
   keys.section("experts", "How tokens reach their experts, and how those compute.",
-               [this](Keys& inner) { experts.declare(inner); });
+               [this, &catalog](Keys& inner) { experts.declare(inner, catalog); });
   keys.add("expert_imbalance", expert_imbalance,
            "The tokens of the busiest expert-parallel rank over the mean.")
       .range(1, 4096);

@@ -1,10 +1,11 @@
 #pragma once
 
-#include "models/catalog/hardware/precision.h"
+#include "models/catalog/hardware/gpu_spec.h"
 #include "models/catalog/model_shape.h"
 #include "models/catalog/software/attention_spec.h"
 #include "models/catalog/software/framework_spec.h"
 #include "models/catalog/software/layer_module.h"
+#include "models/workload/layers/expert_options.h"
 #include "models/workload/training/host/host_use.h"
 #include "models/workload/training/optimizer.h"
 #include "models/workload/training/parallelism.h"
@@ -27,24 +28,11 @@ constexpr auto names_of(Scaling /*tag*/) {
   return std::array{"delayed", "current", "blockwise", "mxfp8", "nvfp4"};
 }
 
-/// A GEMM for each expert, a library's call that launches them all, or one kernel for all of a rank's
-/// experts.
-enum class ExpertGemm { separate, grouped, fused };
-constexpr auto names_of(ExpertGemm /*tag*/) {
-  return std::array{"separate", "grouped", "fused"};
+/// The copies of a narrow operand that its two GEMMs need. A block's scale holds in one direction only.
+inline int narrow_layouts(Scaling scaling, const GpuSpec& gpu) {
+  const bool per_tensor = scaling == Scaling::delayed || scaling == Scaling::current;
+  return per_tensor && gpu.generation.fp8_any_layout ? 1 : 2;
 }
-
-/// A job's `experts` key.
-struct ExpertOptions {
-  std::optional<int> sms;
-  bool overlap = false;
-  bool shared_overlap = false;
-  bool fp8_dispatch = false;
-  double capacity_factor = 0;
-  ExpertGemm gemm = ExpertGemm::grouped;
-
-  void declare(Keys& keys);
-};
 
 struct TrainConfig {
   catalog::ModelShape model;
@@ -76,6 +64,19 @@ struct TrainConfig {
   [[nodiscard]] bool quantised() const { return element_bytes(precision) < 2; }
   [[nodiscard]] double activation_bytes() const { return element_bytes(base_precision()); }
   [[nodiscard]] double gradient_bytes() const { return framework.fp32_gradients ? 4 : activation_bytes(); }
+
+  [[nodiscard]] Scaling scaling_or_default() const {
+    return scaling.value_or(precision == Precision::fp4 ? Scaling::nvfp4 : Scaling::delayed);
+  }
+  [[nodiscard]] bool recomputes_per_operator() const {
+    return recompute == Recompute::per_operator ||
+           (recompute == Recompute::selective && recomputed_parts.empty() &&
+            framework.selective_per_operator);
+  }
+  /// `experts`, with the framework's choice where it makes none.
+  [[nodiscard]] ExpertOptions expert_options() const;
+  /// What `selective` comes to, unless the layers are recomputed per operator.
+  [[nodiscard]] catalog::ModuleSet parts_recomputed() const;
 
   void declare(Keys& keys, const Catalog& catalog);
 };

@@ -20,7 +20,7 @@ gpu::Attention local_attention(const TrainConfig& config, const TrainLayout& lay
                       .value_dim = core.value_dim,
                       .causal = config.model.family == catalog::ModelFamily::decoder,
                       .dropout = config.model.dropout,
-                      .precision = config.base_precision(),
+                      .precision = config.fp8_attention ? Precision::fp8 : config.base_precision(),
                       .sustained = true});
 }
 
@@ -46,7 +46,7 @@ struct AttentionTensors {
 Block ring_attention(const OpMaker& ops, const AttentionCore& core, const gpu::Attention& local) {
   const AttentionTensors tensors{local};
   // The backward pass sends their gradients along too.
-  const double bytes = tensors.keys_and_values * ops.config().activation_bytes() *
+  const double bytes = tensors.keys_and_values * element_bytes(local.precision) *
                        (local.pass == gpu::AttentionPass::forward ? 1 : 2);
   const Op pass_on =
       on_stream(role::layer_stream,
@@ -122,28 +122,49 @@ Block attention_pass(const OpMaker& ops, const AttentionCore& core, gpu::Attenti
                                 : ring_attention(ops, core, local);
 }
 
+/// The share of AttentionCore::query_flops() that a causal mask saves. It cuts a window only at the start of
+/// the sequence.
+double masked_share(const AttentionCore& core, int length) {
+  const bool slides = core.span > 0 && core.reach != AttentionCore::Reach::chunk;
+  return core.reach == AttentionCore::Reach::state ? 0
+         : slides                                  ? 0.5 * std::min(core.span, length) / length
+                                                   : 0.5;
+}
+
 } // namespace
 
 void UnitWriter::attention(const AttentionCore& core) {
   const TrainConfig& config = ops_.config();
   const gpu::Attention local = local_attention(config, ops_.layout(), core);
-  const bool again = config.recompute == Recompute::selective;
-  const Block forward = attention_pass(ops_, core, local, gpu::AttentionPass::forward);
-  add_step(forward, joined({again ? forward : Block{},
-                            attention_pass(ops_, core, local, gpu::AttentionPass::backward)}));
-
   const AttentionTensors tensors{local};
+  const double inputs = tensors.queries + tensors.keys_and_values;
+  const auto cast = [&](double elements) {
+    return config.fp8_attention ? Block{ops_.cast(elements)} : Block{};
+  };
+  UnitStep step = UnitStep::of(
+      joined({cast(inputs), attention_pass(ops_, core, local, gpu::AttentionPass::forward)}),
+      joined({cast(tensors.outputs), attention_pass(ops_, core, local, gpu::AttentionPass::backward)}));
+
   const double scores = local.queries() * ops_.layout().seq_len;
-  unit_.flops += local.queries() * core.query_flops(ops_.layout().seq_len);
+  const double flops = local.queries() * core.query_flops(ops_.layout().seq_len);
+  unit_.flops += flops;
+  unit_.masked_flops += local.causal ? flops * masked_share(core, ops_.layout().seq_len) : 0;
   // The output is the next projection's input, and kept by it, unless that keeps another form of it.
-  const double own_outputs = (config.quantised() || swaps_heads(ops_, core)) && !again ? tensors.outputs : 0;
-  unit_.saved_bytes += (tensors.queries + tensors.keys_and_values + own_outputs) * config.activation_bytes();
+  const double own_outputs = config.quantised() || swaps_heads(ops_, core) ? tensors.outputs : 0;
   // Unfused attention keeps its probabilities, and with dropout its mask and output (Korthikanti et al.,
   // 2022).
   const double score_bytes = local.dropout ? 2 * config.activation_bytes() + 1 : config.activation_bytes();
   const bool fused = local.implementation.fused || core.indexes || core.reach == AttentionCore::Reach::state;
   const double kept = fused ? 4 * local.queries() : scores * score_bytes;
-  (again ? unit_.scratch_bytes : unit_.saved_bytes) += kept;
+  step.saved_bytes = (inputs + own_outputs) * element_bytes(local.precision) + kept;
+  step.saved_input_bytes = inputs * element_bytes(local.precision);
+  step.save_input = cast(inputs);
+  step.input_bytes = inputs * config.activation_bytes();
+  if (fused) {
+    step.replay.emplace();
+    step.checkpoint_bytes = tensors.outputs * config.activation_bytes() + kept;
+  }
+  add_step(std::move(step));
 }
 
 } // namespace rackcast::workload

@@ -24,15 +24,14 @@ std::vector<const Unit*> ModelUnits::in_chunk(const TrainLayout& layout, int chu
 ModelUnits write_model(const OpMaker& ops, const ModelLayers& layers, const ExpertShares& shares,
                        double share) {
   UnitWriter writer{ops, shares, share};
-  ModelUnits units{.input = writer.write(layers.input, false),
-                   .output = writer.write(layers.output, false),
+  ModelUnits units{.input = writer.write(layers.input),
+                   .output = writer.write(layers.output),
                    .kind_of_layer = layers.kind_of_layer};
   for (const ModelLayer& layer : layers.kinds) {
-    units.kinds.push_back(writer.write(layer, ops.config().recompute == Recompute::full));
+    units.kinds.push_back(writer.write(layer));
   }
   for (const ModelLayer& layer : layers.mtp) {
-    const bool is_layer = layer.front().place == PartPlace::mixer;
-    units.mtp.push_back(writer.write(layer, is_layer && ops.config().recompute == Recompute::full));
+    units.mtp.push_back(writer.write(layer));
   }
   return units;
 }
@@ -45,7 +44,9 @@ ModelTotals model_totals(const TrainConfig& config, int seq_len, const GpuSpec& 
   ModelTotals totals;
   for (const Unit* unit : model.in_chunk(one_gpu, 0)) {
     totals.parameters += unit->parameters.total();
-    totals.flops += 3 * unit->flops;
+    totals.flops += 3 * unit->flops - unit->frozen_flops;
+    totals.masked_flops += 3 * unit->masked_flops;
+    totals.modules.add(unit->modules);
   }
   for (const Unit& unit : model.mtp) {
     totals.parameters -= unit.parameters.total();

@@ -35,6 +35,9 @@ struct ModelTotals {
   double parameters = 0;
   /// Forward and backward, for one sequence or image: attention in full, and no recomputation.
   double flops = 0;
+  /// Those of them that attention's mask saves.
+  double masked_flops = 0;
+  catalog::ModuleSet modules;
 };
 ModelTotals model_totals(const TrainConfig& config, int seq_len, const GpuSpec& gpu);
 

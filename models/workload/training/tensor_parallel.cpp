@@ -13,27 +13,45 @@ struct LinearBackward {
   Block weight_gradient;
 };
 
+struct LinearUse {
+  /// Its weights get no gradient.
+  bool frozen = false;
+  /// The kernel before it leaves its input, or its output's gradient, already cast.
+  bool narrow_input = false;
+  bool narrow_gradient = false;
+};
+
 class LinearOps {
 public:
-  LinearOps(const OpMaker& ops, const Linear& linear)
-      : ops_(ops), layout_(ops.layout()), linear_(linear), outputs_(linear.outputs + linear.padding),
+  LinearOps(const OpMaker& ops, const Linear& linear, LinearUse use)
+      : ops_(ops), layout_(ops.layout()), linear_(linear), use_(use),
+        outputs_(linear.outputs + linear.padding),
         split_(layout_.tp > 1 ? linear.split : Linear::Split::none),
         quantised_(linear.quantisable && ops.config().quantised()),
         precision_(quantised_ ? ops.config().precision : ops.config().base_precision()),
         pipelined_(layout_.sequence_parallel && ops.config().framework.overlap.tensor) {}
 
   [[nodiscard]] bool quantised() const { return quantised_; }
-  [[nodiscard]] double input_bytes() const { return own_inputs() * element_bytes(precision_); }
+  [[nodiscard]] double input_bytes() const { return input_elements() * element_bytes(precision_); }
   [[nodiscard]] double gradient_bytes() const { return elements(outputs_) * element_bytes(precision_); }
 
-  [[nodiscard]] Block forward() const { return joined({cast(own_inputs()), forward_gemm()}); }
+  [[nodiscard]] double input_elements() const { return own_elements(linear_.inputs, Linear::Split::column); }
+  [[nodiscard]] double output_elements() const { return own_elements(outputs_, Linear::Split::row); }
+
+  [[nodiscard]] Block cast_input() const { return use_.narrow_input ? Block{} : cast(input_elements()); }
+  [[nodiscard]] Block forward() const { return joined({cast_input(), forward_gemm()}); }
 
   [[nodiscard]] LinearBackward backward() const {
     const Block inputs = split_ == Linear::Split::row
                              ? gather_then_multiply(outputs_, linear_.inputs)
                              : Block{product(linear_.tokens, outputs_, linear_.inputs)};
+    const Block narrow = use_.narrow_gradient ? Block{} : cast(output_elements());
+    if (use_.frozen) {
+      const Block whole =
+          joined({narrow, inputs, split_ == Linear::Split::column ? Block{reduce(linear_.inputs)} : Block{}});
+      return {whole, whole, {}};
+    }
     const Block weights{weight_gradient()};
-    const Block narrow = cast(own_elements(outputs_, Linear::Split::row));
     if (split_ != Linear::Split::column) {
       return {joined({narrow, inputs, weights}), joined({narrow, inputs}), weights};
     }
@@ -56,20 +74,29 @@ private:
   [[nodiscard]] double own_elements(std::int64_t width, Linear::Split gathered_by) const {
     return elements(width) * (layout_.sequence_parallel && split_ == gathered_by ? 1.0 / layout_.tp : 1);
   }
-  [[nodiscard]] double own_inputs() const { return own_elements(linear_.inputs, Linear::Split::column); }
-  [[nodiscard]] Block cast(double count) const { return quantised_ ? Block{ops_.cast(count)} : Block{}; }
+  [[nodiscard]] Block cast(double count) const {
+    if (!quantised_) {
+      return {};
+    }
+    return {linear_.experts > 0 ? ops_.for_experts(ops_.cast(count), linear_.experts) : ops_.cast(count)};
+  }
+  /// `tokens` says which of the GEMM's sizes they are.
+  [[nodiscard]] Op multiply(gpu::Gemm gemm, gpu::Gemm::Ragged tokens) const {
+    gemm.batch = linear_.active_experts;
+    gemm.precision = precision_;
+    gemm.ragged = linear_.ragged ? tokens : gpu::Gemm::Ragged::none;
+    return linear_.experts > 0 ? ops_.expert_gemms(gemm) : ops_.gemm(gemm);
+  }
   [[nodiscard]] Op product(std::int64_t tokens, std::int64_t from, std::int64_t to) const {
-    return ops_.gemm(
-        {.m = tokens, .n = to, .k = from, .batch = linear_.active_experts, .precision = precision_});
+    return multiply({.m = tokens, .n = to, .k = from}, gpu::Gemm::Ragged::m);
   }
   [[nodiscard]] Op weight_gradient() const {
     const catalog::FrameworkSpec& framework = ops_.config().framework;
-    return ops_.gemm({.m = outputs_,
-                      .n = linear_.inputs,
-                      .k = linear_.tokens,
-                      .batch = linear_.active_experts,
-                      .precision = precision_,
-                      .accumulate_fp32 = framework.fused_accumulation && framework.fp32_gradients});
+    return multiply({.m = outputs_,
+                     .n = linear_.inputs,
+                     .k = linear_.tokens,
+                     .accumulate_fp32 = framework.fused_accumulation && framework.fp32_gradients},
+                    gpu::Gemm::Ragged::k);
   }
   [[nodiscard]] Op gather(std::int64_t width) const {
     return ops_.collective(role::tensor, collective::CollectiveOp::all_gather,
@@ -116,6 +143,7 @@ private:
   const OpMaker& ops_;
   const TrainLayout& layout_;
   const Linear& linear_;
+  LinearUse use_;
   /// With their padding.
   std::int64_t outputs_;
   Linear::Split split_;
@@ -124,30 +152,94 @@ private:
   bool pipelined_;
 };
 
+/// Recomputation per operator keeps the result of every second matrix product, as torchtitan does. `products`
+/// counts them through the layer. Returns the outputs that are not kept.
+std::int64_t outputs_not_kept(const Linear& linear, int& products) {
+  std::int64_t outputs = 0;
+  for (const std::int64_t piece : linear.pieces.empty() ? std::vector{linear.outputs} : linear.pieces) {
+    outputs += ++products % 2 == 0 ? piece : 0;
+  }
+  return outputs;
+}
+
 } // namespace
 
 void UnitWriter::project(const Linear& linear, std::optional<double> saved_bytes) {
-  const LinearOps gemms{ops_, linear};
-  const Block forward = gemms.forward();
-  const LinearBackward backward = gemms.backward();
-  add_step(forward, backward.whole, backward.input_gradient, backward.weight_gradient);
+  const TrainConfig& config = ops_.config();
+  // A fused expert kernel has the activation and the casts on either side of it as its epilogues.
+  const bool fused = linear.experts > 0 && config.experts.gemm == ExpertGemm::fused;
+  const bool widens = modules_.has(catalog::Module::expert_fc1);
+  const LinearUse use{config.lora_rank > 0, fused && !widens, fused && widens};
+  const LinearOps gemms{ops_, linear, use};
+  LinearBackward backward = gemms.backward();
+  const double saved = use.frozen ? 0 : saved_bytes.value_or(gemms.input_bytes());
+  UnitStep step{.forward = gemms.forward(),
+                .backward = std::move(backward.whole),
+                .input_gradient = std::move(backward.input_gradient),
+                .weight_gradient = std::move(backward.weight_gradient),
+                .saved_bytes = saved,
+                .saved_input_bytes = saved,
+                .save_input = gemms.cast_input(),
+                .input_bytes = gemms.input_elements() * config.activation_bytes()};
+  if (config.recomputes_per_operator() && linear.experts == 0) {
+    Linear again = linear;
+    again.outputs = outputs_not_kept(linear, products_);
+    step.replay = again.outputs > 0 ? LinearOps{ops_, again, use}.forward() : Block{};
+    step.checkpoint_bytes =
+        gemms.output_elements() * config.activation_bytes() * (1 - 1.0 * again.outputs / linear.outputs);
+  }
+  add_step(std::move(step));
 
   const double copies = std::max(linear.experts, 1);
   const double matrix = 1.0 * linear.inputs * linear.outputs;
-  (linear.experts > 0 ? unit_.parameters.expert : unit_.parameters.dense) +=
-      copies * ((linear.tied ? 0 : matrix) + (linear.bias ? 1.0 * linear.outputs : 0));
-  if (linear.quantisable) {
+  const double held = copies * ((linear.tied ? 0 : matrix) + (linear.bias ? 1.0 * linear.outputs : 0));
+  const double flops = 2 * matrix * linear.active_experts * linear.tokens * linear.fill;
+  add_frozen_under_lora(linear.experts > 0 ? Parameters{.expert = held} : Parameters{.dense = held});
+  unit_.quantised_parameters += gemms.quantised() && !use.frozen ? copies * matrix : 0;
+  unit_.flops += flops;
+  unit_.frozen_flops += use.frozen ? flops : 0;
+  unit_.weight_gradient_bytes += use.frozen ? 0 : saved + gemms.gradient_bytes();
+  if (linear.quantisable && use.frozen) {
+    add_adapter(linear);
+  } else if (linear.quantisable) {
     const bool expert = linear.experts > 0;
     const int parts = expert ? rank().expert_tp : linear.split == Linear::Split::none ? 1 : rank().tp;
-    const bool by_outputs = expert ? linear.inputs == model().hidden : linear.split == Linear::Split::column;
+    const bool by_outputs = expert ? widens : linear.split == Linear::Split::column;
     unit_.matrices.push_back({linear.outputs, linear.inputs, static_cast<int>(copies), expert,
                               by_outputs ? parts : 1, by_outputs ? 1 : parts});
   }
-  unit_.quantised_parameters += gemms.quantised() ? copies * matrix : 0;
-  unit_.flops += 2 * matrix * linear.active_experts * linear.tokens * linear.fill;
-  const double saved = saved_bytes.value_or(gemms.input_bytes());
-  unit_.saved_bytes += saved;
-  unit_.weight_gradient_bytes += saved + gemms.gradient_bytes();
+}
+
+/// It stays in 16 bits, and works on the tensors that the frozen projection has on this rank (Hu et al.,
+/// 2021).
+void UnitWriter::add_adapter(const Linear& linear) {
+  const double element = rank().activation_bytes;
+  const double rows = 1.0 * linear.active_experts * linear.tokens;
+  const int copies = std::max(linear.experts, 1);
+  const int low_rank = ops_.config().lora_rank;
+  Linear half = linear;
+  half.split = Linear::Split::none;
+  half.quantisable = false;
+  for (const bool narrows : {true, false}) {
+    half.inputs = narrows ? linear.inputs : low_rank;
+    half.outputs = narrows ? low_rank : linear.outputs;
+    const LinearOps gemms{ops_, half, {}};
+    const LinearBackward backward = gemms.backward();
+    // Tensor-parallel ranks divide the half that the projection's own split would leave whole.
+    const Linear::Split whole_under = narrows ? Linear::Split::column : Linear::Split::row;
+    const double share = linear.split == whole_under ? 1.0 / rank().tp : 1;
+    const double saved = gemms.input_bytes() * (rank().sequence_parallel && narrows ? share : 1);
+    add_step(
+        {gemms.forward(), backward.whole, backward.input_gradient, backward.weight_gradient, saved, saved});
+    const double matrix = share * half.inputs * half.outputs;
+    (linear.experts > 0 ? unit_.parameters.expert : unit_.parameters.dense) += copies * matrix;
+    unit_.matrices.push_back({half.outputs, half.inputs, copies, linear.experts > 0});
+    unit_.flops += 2 * matrix * rows * linear.fill;
+    unit_.weight_gradient_bytes += saved + gemms.gradient_bytes();
+  }
+  // The two outputs are added, and so are the two gradients of the input.
+  add_step(UnitStep::of({ops_.pointwise(3 * rows * linear.outputs * element)},
+                        {ops_.pointwise(3 * rows * linear.inputs * element)}));
 }
 
 } // namespace rackcast::workload

@@ -46,6 +46,14 @@ void report_memory(const Record& record, const MemoryUse& use, double capacity_b
   record.set("temporary_bytes", whole_count(use.temporary));
 }
 
+void report_compute(const Record& record, const TrainOutcome& step) {
+  record.set("gemm", step.seconds.of(Account::compute) / step.straggling);
+  for (const Account kind : {Account::attention, Account::pointwise, Account::optimizer}) {
+    record.set(name_of(kind), step.seconds.of(kind) / step.straggling);
+  }
+  record.set("slowest_gpu", step.seconds.total_of(Account::compute) * (1 - 1 / step.straggling));
+}
+
 void report_step(const Record& record, const TrainOutcome& step) {
   record.set("step_time_s", step.step_s);
   record.child("step_time_range_s").set("low", step.step_low_s);
@@ -53,7 +61,9 @@ void report_step(const Record& record, const TrainOutcome& step) {
   record.set("tokens_per_s", step.tokens_per_s);
   record.set("flops_per_gpu_per_s", step.flops_per_gpu_per_s);
   record.set("mfu", step.mfu);
+  record.set("causal_mfu", step.causal_mfu);
   step.report_breakdown(record);
+  report_compute(record.child("compute_s"), step);
   for (const Account kind : TrainOutcome::communication) {
     record.child("exposed_communication_s").set(name_of(kind), step.seconds.of(kind));
   }
@@ -134,13 +144,16 @@ private:
     const auto batch = static_cast<double>(layout_.global_batch());
     const StepRange range = step_range(config_, layout_, *gpu_, accounts, world_->warnings);
     const double flops_each = batch * totals.flops / seconds / layout_.gpus();
+    const double mfu = flops_each / gpu_->peak_flops(config_.precision);
     return {.step_s = seconds,
             .step_low_s = seconds * range.low,
             .step_high_s = seconds * range.high,
             .tokens_per_s = batch * layout_.seq_len / seconds,
             .flops_per_gpu_per_s = flops_each,
-            .mfu = flops_each / gpu_->peak_flops(config_.precision),
+            .mfu = mfu,
+            .causal_mfu = mfu * (1 - totals.masked_flops / totals.flops),
             .seconds = accounts,
+            .straggling = straggling(config_, layout_, world_->overheads),
             .memory = memory_,
             .capacity_bytes = usable_memory(*gpu_),
             .parameters = totals.parameters,
@@ -216,7 +229,7 @@ void TrainOutcome::report_breakdown(const Record& record) const {
     exposed += seconds.of(kind);
   }
   const Record breakdown = record.child("breakdown_s");
-  breakdown.set("compute", seconds.of(Account::compute));
+  breakdown.set("compute", seconds.total_of(Account::compute));
   breakdown.set("exposed_communication", exposed);
   breakdown.set("pipeline_bubble", seconds.of(Account::bubble));
   breakdown.set("other", seconds.of(Account::other));

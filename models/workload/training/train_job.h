@@ -28,8 +28,12 @@ struct TrainOutcome {
   double tokens_per_s = 0;
   double flops_per_gpu_per_s = 0;
   double mfu = 0;
+  /// Without the FLOPs that attention's mask saves.
+  double causal_mfu = 0;
   /// Where the step goes, as the mean over the ranks.
   ByAccount<double> seconds{};
+  /// The time of the slowest GPU, which paces every kernel in those, over an average one's.
+  double straggling = 1;
   /// Of the fullest GPU, and what that GPU can hold.
   MemoryUse memory;
   double capacity_bytes = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/catalog/software/layer_module.h"
 #include "models/workload/graph/program.h"
 
 namespace rackcast::workload {
@@ -52,6 +53,11 @@ struct Unit {
   double scratch_bytes = 0;
   /// Of its forward pass: GEMMs, and attention without the saving from its mask.
   double flops = 0;
+  /// Those of them that the mask saves, and those of GEMMs whose weights get no gradient.
+  double masked_flops = 0;
+  double frozen_flops = 0;
+  /// The named parts that it has.
+  catalog::ModuleSet modules;
 };
 
 } // namespace rackcast::workload

@@ -19,41 +19,47 @@ UnitWriter::UnitWriter(const OpMaker& ops, const ExpertShares& shares, double sh
                                       .ends_together = ops.layout().output_stage() == 0,
                                       .activation_bytes = ops.config().activation_bytes(),
                                       .operand_bytes = element_bytes(ops.config().precision),
-                                      .dispatcher = &all_to_all_dispatcher,
-                                      .shares = shares,
-                                      .share = share}),
+                                      .dispatcher = &exchanging_dispatcher,
+                                      .experts = ops.config().expert_options(),
+                                      .shares = ops.config().experts.capacity_factor > 0 ? nullptr : shares,
+                                      .share = ops.config().experts.capacity_factor > 0 ? 1 : share}),
       ops_(ops) {}
 
-Unit UnitWriter::write(const ModelLayer& layer, bool recompute) {
+Unit UnitWriter::write(const ModelLayer& layer) {
   const TrainConfig& config = ops_.config();
   input_elements_ = stream();
+  products_ = 0;
   describe(layer);
-  if (recompute) {
-    const double input_bytes = input_elements_ * config.activation_bytes();
-    add_step({}, unit_.forward);
-    unit_.scratch_bytes += std::max(0.0, unit_.saved_bytes - input_bytes);
-    unit_.saved_bytes = input_bytes;
+  const double trained = unit_.parameters.total() - unit_.frozen.total();
+  if (!config.framework.fused_accumulation && trained > 0 && !steps_.empty()) {
+    const Op accumulate = ops_.pointwise(trained * (config.activation_bytes() + 2 * config.gradient_bytes()));
+    steps_.front().backward.push_back(accumulate);
+    steps_.front().weight_gradient.push_back(accumulate);
   }
-  if (!config.framework.fused_accumulation && unit_.parameters.total() > 0) {
-    const Op accumulate =
-        ops_.pointwise(unit_.parameters.total() * (config.activation_bytes() + 2 * config.gradient_bytes()));
-    unit_.backward.push_back(accumulate);
-    unit_.weight_gradient.push_back(accumulate);
+  if (layer.front().place == PartPlace::mixer) {
+    apply_recipe(config, input_elements_ * config.activation_bytes(), steps_, unit_);
   }
-  if (config.framework.cuda_graphs == catalog::CudaGraphs::layer && layer.front().place == PartPlace::mixer) {
-    for (Block* block : {&unit_.forward, &unit_.backward, &unit_.input_gradient, &unit_.weight_gradient}) {
-      capture_as_graph(*block);
-    }
-  }
+  UnitStep whole = merged(std::exchange(steps_, {}));
+  unit_.forward = std::move(whole.forward);
+  unit_.backward = std::move(whole.backward);
+  unit_.input_gradient = std::move(whole.input_gradient);
+  unit_.weight_gradient = std::move(whole.weight_gradient);
+  unit_.saved_bytes = whole.saved_bytes;
   return std::exchange(unit_, {});
 }
 
-void UnitWriter::add_step(const Block& forward, const Block& backward, const Block& input_gradient,
-                          const Block& weight_gradient) {
-  unit_.forward.insert(unit_.forward.end(), forward.begin(), forward.end());
-  unit_.backward.insert(unit_.backward.begin(), backward.begin(), backward.end());
-  unit_.input_gradient.insert(unit_.input_gradient.begin(), input_gradient.begin(), input_gradient.end());
-  unit_.weight_gradient.insert(unit_.weight_gradient.begin(), weight_gradient.begin(), weight_gradient.end());
+void UnitWriter::add_step(UnitStep step) {
+  step.modules = modules_;
+  if (part().place == PartPlace::mixer) {
+    step.modules.add(catalog::Module::attn);
+  }
+  unit_.modules.add(step.modules);
+  steps_.push_back(std::move(step));
+}
+
+void UnitWriter::add_frozen_under_lora(Parameters parameters) {
+  unit_.parameters += parameters;
+  unit_.frozen += ops_.config().lora_rank > 0 ? parameters : Parameters{};
 }
 
 /// The window's copies of the input are never stored.
@@ -65,26 +71,41 @@ void UnitWriter::convolution(const Convolution& convolution) {
 
 /// The weights' gradient fills a dense table and adds it to the running one.
 void UnitWriter::embedding(const EmbeddingTable& table) {
+  add_frozen_under_lora({table.words + table.positions});
+  if (ops_.config().lora_rank > 0) {
+    return;
+  }
   const double element = rank().activation_bytes;
   const Block gradient{ops_.pointwise(table.words * (2 * element + 2 * ops_.config().gradient_bytes()))};
-  add_step({}, gradient, {}, gradient);
-  unit_.parameters.dense += table.words + table.positions;
+  add_step({.backward = gradient, .weight_gradient = gradient});
   unit_.tied_parameters += model().tied_embeddings ? table.words : 0;
   unit_.scratch_bytes += table.words * element;
   unit_.weight_gradient_bytes += element * rank().tokens * model().hidden;
 }
 
 void UnitWriter::pointwise(const Pointwise& step, std::initializer_list<double> tensors) {
+  const TrainConfig& config = ops_.config();
   const TrainingTraffic traffic =
-      ops_.config().framework.fused_pointwise ? step.fused : step.unfused.value_or(step.fused);
+      config.framework.fused_pointwise ? step.fused : step.unfused.value_or(step.fused);
+  const bool of_experts = modules_.has(catalog::Module::moe_act);
   const auto kernels = [&](double bytes) {
-    return bytes > 0 ? Block(traffic.kernels, ops_.pointwise(bytes)) : Block{};
+    if (bytes == 0 || (of_experts && config.experts.gemm == ExpertGemm::fused)) {
+      return Block{};
+    }
+    Op kernel = ops_.pointwise(bytes);
+    if (of_experts && config.experts.gemm == ExpertGemm::separate) {
+      kernel = ops_.for_experts(kernel, model().experts / rank().ep);
+    }
+    return Block(traffic.kernels, kernel);
   };
   for (const double elements : tensors) {
     const double bytes = elements * rank().activation_bytes;
     const Block forward = kernels(traffic.forward * bytes);
-    add_step(forward, traffic.backward == traffic.forward ? forward : kernels(traffic.backward * bytes));
-    unit_.saved_bytes += traffic.kernels * traffic.saved * bytes;
+    UnitStep one = UnitStep::of(
+        forward, traffic.backward == traffic.forward ? forward : kernels(traffic.backward * bytes));
+    one.saved_bytes = traffic.kernels * traffic.saved * bytes;
+    one.input_bytes = bytes;
+    add_step(std::move(one));
     unit_.scratch_bytes += traffic.kernels * traffic.scratch * bytes;
   }
 }
@@ -102,28 +123,42 @@ void UnitWriter::exchange(const LayerExchange& exchange) {
   if (group.ranks == 1) {
     return;
   }
-  const auto call = [&](collective::CollectiveOp op, bool sent) {
-    return Block{ops_.collective(group.slot, op, exchange.bytes, group.account, exchange.shares, sent)};
+  if (exchange.tokens) {
+    return exchange_tokens(*exchange.tokens, exchange.phase);
+  }
+  const auto call = [&](collective::CollectiveOp op) {
+    return Block{ops_.collective(group.slot, op, exchange.bytes, group.account)};
   };
-  const Block forward = call(exchange.op, exchange.shares_are_sent);
   switch (exchange.op) {
   case collective::CollectiveOp::all_gather:
-    return add_step(forward, call(collective::CollectiveOp::reduce_scatter, false));
+    return add_step(UnitStep::of(call(exchange.op), call(collective::CollectiveOp::reduce_scatter)));
   case collective::CollectiveOp::reduce_scatter:
-    return add_step(forward, call(collective::CollectiveOp::all_gather, false));
+    return add_step(UnitStep::of(call(exchange.op), call(collective::CollectiveOp::all_gather)));
   case collective::CollectiveOp::all_reduce:
-    return add_step(forward, {});
+    return add_step(UnitStep::of(call(exchange.op), {}));
   default:
-    return add_step(forward, call(exchange.op, exchange.shares && !exchange.shares_are_sent));
+    return add_step(UnitStep::of(call(exchange.op), call(exchange.op)));
   }
 }
 
-Block joined(std::initializer_list<Block> blocks) {
-  Block all;
-  for (const Block& block : blocks) {
-    all.insert(all.end(), block.begin(), block.end());
+void UnitWriter::exchange_tokens(const LayerExchange::Calls& calls, LayerExchange::Phase phase) {
+  const Op forward = ops_.script().collective(role::expert, calls.forward, Account::expert);
+  const Op backward = ops_.script().collective(role::expert, calls.backward, Account::expert);
+  constexpr Op await = wait_for(role::expert_stream, Account::expert);
+  switch (phase) {
+  case LayerExchange::Phase::whole:
+    return add_step(UnitStep::of({forward}, {backward}));
+  case LayerExchange::Phase::start:
+    return add_step(UnitStep::of({on_stream(role::expert_stream, forward)}, {await}));
+  case LayerExchange::Phase::finish:
+    return add_step(UnitStep::of({await}, {on_stream(role::expert_stream, backward)}));
   }
-  return all;
+}
+
+void UnitWriter::synchronise() {
+  if (ops_.script().launch_time > Time{}) {
+    add_step(UnitStep::of({ops_.script().delay(Time{})}, {}));
+  }
 }
 
 } // namespace rackcast::workload

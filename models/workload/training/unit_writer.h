@@ -2,7 +2,7 @@
 
 #include "models/workload/layers/part.h"
 #include "models/workload/training/op_maker.h"
-#include "models/workload/training/unit.h"
+#include "models/workload/training/unit_steps.h"
 
 namespace rackcast::workload {
 
@@ -12,8 +12,7 @@ public:
   /// `ops` must outlive it. `share` is the rank's own among `shares`.
   UnitWriter(const OpMaker& ops, const ExpertShares& shares, double share);
 
-  /// With `recompute`, only the layer's input is kept, and the backward pass begins with the forward one.
-  [[nodiscard]] Unit write(const ModelLayer& layer, bool recompute);
+  [[nodiscard]] Unit write(const ModelLayer& layer);
 
 private:
   // tensor_parallel.cpp has project(), and context_parallel.cpp has attention().
@@ -23,23 +22,28 @@ private:
   void attention(const AttentionCore& core) override;
   void pointwise(const Pointwise& step, std::initializer_list<double> tensors) override;
   void exchange(const LayerExchange& exchange) override;
-  void vectors(double parameters) override { unit_.parameters.dense += parameters; }
+  void synchronise() override;
+  void vectors(double parameters) override { add_frozen_under_lora({parameters}); }
   void layer_input(double elements) override { input_elements_ = elements; }
+  void begin_module(catalog::Module module) override { modules_.add(module); }
+  void end_module(catalog::Module module) override { modules_.remove(module); }
 
   /// `saved_bytes` replaces those of the GEMM's input.
   void project(const Linear& linear, std::optional<double> saved_bytes);
-  /// Appends to the forward pass, and so prepends to the backward one.
-  void add_step(const Block& forward, const Block& backward, const Block& input_gradient,
-                const Block& weight_gradient);
-  /// The same for a step with no weights.
-  void add_step(const Block& forward, const Block& backward) { add_step(forward, backward, backward, {}); }
+  /// The two low-rank projections beside a frozen one.
+  void add_adapter(const Linear& linear);
+  void exchange_tokens(const LayerExchange::Calls& calls, LayerExchange::Phase phase);
+  void add_step(UnitStep step);
+  void add_frozen_under_lora(Parameters parameters);
 
   const OpMaker& ops_;
   Unit unit_;
+  std::vector<UnitStep> steps_;
+  /// Those that the next step lies in.
+  catalog::ModuleSet modules_;
   double input_elements_ = 0;
+  /// The layer's matrix products so far, as eager PyTorch would count them.
+  int products_ = 0;
 };
-
-/// The blocks, one after another.
-Block joined(std::initializer_list<Block> blocks);
 
 } // namespace rackcast::workload

@@ -12,7 +12,7 @@ void ActivityRow::begin_step(std::int64_t step) {
 }
 
 ActivityRow::Shade ActivityRow::shade_of(workload::Account account) const {
-  switch (account) {
+  switch (general(account)) {
   case workload::Account::compute:
     return compute_shade_;
   case workload::Account::bubble:

@@ -171,9 +171,9 @@ void write_outline(const Record& view, const WorkloadRecorder& recorder,
   }
 
   const Record path = view.child("critical_path");
-  for (std::size_t account = 0; account < workload::ByAccount<Time>{}.size(); ++account) {
-    path.child("time_s").set(name_of(static_cast<workload::Account>(account)),
-                             recorder.critical_times()[account].seconds());
+  for (std::size_t each = 0; each < recorder.critical_times().size(); ++each) {
+    const workload::Account account = general(static_cast<workload::Account>(each));
+    path.child("time_s").set(name_of(account), recorder.critical_times().total_of(account).seconds());
   }
   write_busiest_ranks(path.list("ranks"), recorder, legs);
   write_legs(path.list("legs"), recorder, legs, rows, clock);

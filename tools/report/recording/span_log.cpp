@@ -64,8 +64,8 @@ std::vector<SpanLog::Span> SpanLog::gpu_activity() const {
   for (const auto& [time, changed, count] : changes) {
     constexpr std::array by_precedence{workload::Account::compute, workload::Account::data,
                                        workload::Account::bubble};
-    const auto* const first =
-        std::ranges::find_if(by_precedence, [&](workload::Account each) { return active.of(each) > 0; });
+    const auto* const first = std::ranges::find_if(
+        by_precedence, [&](workload::Account each) { return active.total_of(each) > 0; });
     const workload::Account account = first == by_precedence.end() ? workload::Account::other : *first;
     if (time > since && !activity.empty() && activity.back().idle_account == account) {
       activity.back().started = activity.back().to = time;

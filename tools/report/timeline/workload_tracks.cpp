@@ -11,7 +11,7 @@ namespace rackcast::report {
 namespace {
 
 std::string_view breakdown_key(workload::Account account) {
-  switch (account) {
+  switch (general(account)) {
   case workload::Account::compute:
     return "compute";
   case workload::Account::bubble:

@@ -13,8 +13,12 @@ void describe_attention(PartWriter& out) {
   const int head_dim = model.query_dim();
 
   add_stream_norm(out);
-  out.linear({tokens, model.hidden, (heads + 2 * kv_heads) * head_dim, Linear::Split::column,
-              model.bias || model.qkv_bias});
+  out.linear({.tokens = tokens,
+              .inputs = model.hidden,
+              .outputs = (heads + 2 * kv_heads) * head_dim,
+              .split = Linear::Split::column,
+              .bias = model.bias || model.qkv_bias,
+              .pieces = {heads * head_dim, kv_heads * head_dim, kv_heads * head_dim}});
   if (model.qk_norm) {
     add_norm(out, {.fused = 2}, {tokens * heads, head_dim}, {tokens * kv_heads, head_dim});
   }

@@ -9,33 +9,31 @@ void route_tokens(PartWriter& out) {
   const catalog::ModelShape& model = out.model();
   const std::int64_t tokens = out.rank().resident(out.rank().tokens);
   out.linear({.tokens = tokens, .inputs = model.hidden, .outputs = model.experts, .quantisable = false});
-  // In training the scores, their top k, the balancing loss and the counts for dispatch are many small
+  // In training the scores, their top k, and the balancing loss are many small
   // kernels. An engine has one, in FP32.
-  const Pointwise choose{.fused = {.forward = 2, .backward = 2, .saved = 0.25, .kernels = 8},
+  const Pointwise choose{.fused = {.forward = 2, .backward = 2, .saved = 0.25, .kernels = 6},
                          .served = {.fused = 2 * out.rank().fp32()}};
   out.pointwise(choose, {1.0 * tokens * model.experts});
 }
 
-void describe_experts(PartWriter& out) {
+void add_shared_experts(PartWriter& out) {
+  if (out.model().shared_ffn_hidden > 0) {
+    out.within(catalog::Module::shared_experts,
+               [&] { dense_feed_forward(out, out.model().shared_ffn_hidden); });
+  }
+}
+
+void add_experts(PartWriter& out) {
   const catalog::ModelShape& model = out.model();
   const RankShape& rank = out.rank();
   const ExpertLoad load = rank.dispatcher->load(model, rank);
-  // Each permutation touches the tokens and their copies once. An engine's are quantised on the way in.
-  const double permuted = (rank.resident(rank.tokens) + load.copies) * model.routed_width();
-  const Pointwise permute{.fused = {.forward = 1, .backward = 1},
-                          .served = {.fused = rank.operand_bytes / rank.activation_bytes}};
-  constexpr Pointwise unpermute{.fused = {.forward = 1, .backward = 1}, .served = {.fused = 1}};
-
-  add_stream_norm(out);
-  route_tokens(out);
-  if (model.shared_ffn_hidden > 0) {
-    dense_feed_forward(out, model.shared_ffn_hidden);
-  }
-  if (model.expert_latent) {
-    out.linear({rank.resident(rank.tokens), model.hidden, *model.expert_latent});
-  }
-  out.pointwise(permute, {permuted});
-  rank.dispatcher->dispatch(out, load);
+  out.within(catalog::Module::moe_router, [&] {
+    route_tokens(out);
+    if (model.expert_latent) {
+      out.linear({rank.resident(rank.tokens), model.hidden, *model.expert_latent});
+    }
+  });
+  rank.dispatcher->dispatch(out, load, add_shared_experts);
   feed_forward(out, {.tokens = load.tokens,
                      .inputs = model.routed_width(),
                      .outputs = ceil_div(model.expert_width(), rank.expert_tp),
@@ -43,12 +41,17 @@ void describe_experts(PartWriter& out) {
                      .bias = model.bias,
                      .experts = model.experts / rank.ep,
                      .active_experts = load.active_experts,
-                     .fill = load.tokens > 0 ? load.mean_tokens / static_cast<double>(load.tokens) : 1});
+                     .fill = load.tokens > 0 ? load.mean_tokens / static_cast<double>(load.tokens) : 1,
+                     .ragged = load.ragged});
   rank.dispatcher->combine(out, load);
-  out.pointwise(unpermute, {permuted});
   if (model.expert_latent) {
     out.linear({rank.resident(rank.tokens), *model.expert_latent, model.hidden});
   }
+}
+
+void describe_experts(PartWriter& out) {
+  add_stream_norm(out);
+  out.within(catalog::Module::moe, [&] { add_experts(out); });
   add_residual(out);
 }
 

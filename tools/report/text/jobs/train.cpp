@@ -68,6 +68,14 @@ std::string describe_breakdown(const Record& job) {
   };
   std::string text = row("Where the time goes", "(mean over ranks)");
   text += part("  compute", job.number("breakdown_s.compute"));
+  for (const auto& [key, label] : {std::pair{"gemm", "GEMMs"},
+                                   {"attention", "attention"},
+                                   {"pointwise", "pointwise"},
+                                   {"optimizer", "optimizer"},
+                                   {"slowest_gpu", "slowest GPU"}}) {
+    const double seconds = job.at("compute_s").number(key);
+    text += seconds > 0 ? part(fmt::format("    {}", label), seconds) : "";
+  }
   text += part("  exposed communication", job.number("breakdown_s.exposed_communication"));
   const Record by_kind = job.at("exposed_communication_s");
   for (const std::string& kind : by_kind.keys()) {
@@ -83,9 +91,12 @@ std::string summarise_train(const Record& job) {
          row("Step time", "{} (likely {} to {})", format_seconds(job.number("step_time_s")),
              format_seconds(job.number("step_time_range_s.low")),
              format_seconds(job.number("step_time_range_s.high"))) +
-         row("Throughput", "{} {}/s, {} a GPU; MFU {:.1f}%", format_count(std::llround(rate)),
+         row("Throughput", "{} {}/s, {} a GPU; MFU {:.1f}%{}", format_count(std::llround(rate)),
              count_at(job, "seq_len") == 1 ? "samples" : "tokens",
-             format_count(std::llround(rate / job.number("gpus"))), 100 * job.number("mfu")) +
+             format_count(std::llround(rate / job.number("gpus"))), 100 * job.number("mfu"),
+             job.number("causal_mfu") < job.number("mfu")
+                 ? fmt::format(", or {:.1f}% without masked attention", 100 * job.number("causal_mfu"))
+                 : "") +
          describe_breakdown(job) + describe_memory(job.at("memory")) + summarise_hosts(job);
 }
 
