@@ -46,7 +46,8 @@ public:
       }
     }
     best.flops = attention_->queries() * attention_->mean_keys() * score_flops();
-    best.joules = best.flops * joules_per_flop(*gpu_, attention_->precision);
+    best.joules =
+        best.flops * joules_per_flop(*gpu_, attention_->precision) * gpu_->tuning.attention_energy_ratio;
     const double bytes = operand_bytes(*attention_);
     best.hbm_bytes = bytes * (attention_->warm_cache ? l2_miss_rate(*gpu_, offer, bytes) : 1);
     best.memory_efficiency = spec_->memory_efficiency;

@@ -34,6 +34,11 @@ struct RowReader {
   }
   /// The same for a column that is named after one of `keys`, and so has that key's range and spellings.
   void read_key(const Keys& keys, std::string_view column, std::string_view assumption = {});
+  /// The same for a key of another name.
+  void read_as(const Keys& keys, std::string_view key, std::string_view column,
+               std::string_view assumption = {});
+  /// A cell whose words are apart by spaces, as a list.
+  [[nodiscard]] Node words(std::string_view column) const;
   void read_keys(const Keys& keys, std::initializer_list<std::string_view> columns);
 
   /// A cell that holds a number of `unit`, such as "Gb/s".

@@ -2,6 +2,7 @@
 #include "sim/arithmetic.h"
 #include "sim/io/strings.h"
 #include "validation/rows/cluster_columns.h"
+#include "validation/rows/recipe_columns.h"
 #include "validation/rows/rows.h"
 
 #include <fmt/core.h>
@@ -23,6 +24,9 @@ scenario::ScenarioSpec training_cluster(RowReader& reader, collective::NcclSetti
   }
   catalog::NodePool& pool = spec.cluster.only_pool("a row");
   const int in_node = pool.node.gpus;
+  if (pool.count > 1 && !same_name(row.text("fabric"), "none") && row.has("nvlink_domain")) {
+    pool.node.nvlink_domain = round_up(row.get<int>("nvlink_domain", {1, 1024}), in_node);
+  }
   const int domain = pool.node.domain_gpus();
   // A run over several racks had room to keep its groups inside them, by using a power of two of each.
   const int used = domain > in_node ? static_cast<int>(std::bit_floor(1U * domain)) : domain;
@@ -30,8 +34,8 @@ scenario::ScenarioSpec training_cluster(RowReader& reader, collective::NcclSetti
   return spec;
 }
 
-/// Reads the replicas and their batches. Returns the keys of `job.config`.
-Keys read_batch_columns(RowReader& reader, workload::TrainSpec& job) {
+/// Reads the replicas and their batches.
+void read_batch_columns(RowReader& reader, workload::TrainSpec& job) {
   const Row& row = reader.row;
   const int gpus = row.get<int>("gpus");
   const std::int64_t replica = std::int64_t{row.get_or("tp", 1, {1, 4096})} * row.get_or("pp", 1, {1, 4096}) *
@@ -43,15 +47,14 @@ Keys read_batch_columns(RowReader& reader, workload::TrainSpec& job) {
   job.config.parallel.dp = static_cast<int>(dp);
   // A measured run fitted in memory, whatever our estimate says.
   job.check_memory = false;
-  Keys keys = keys_of(job.config, reader.catalog);
+  const Keys keys = keys_of(job.config, reader.catalog);
   set_key(keys, "global_batch", row.cell("global_batch"));
   reader.read_key(keys, "micro_batch", "one sequence");
   reader.read_key(keys, "seq_len");
-  return keys;
 }
 
-/// The columns give the sizes. What they cannot say, such as latent attention, comes from the catalog's model
-/// of that name, or else from the usual build of a model with or without a gated MLP.
+/// The columns give the sizes. What they cannot say, such as norms on queries and keys, comes from the
+/// catalog's model of that name, or else from the usual build of a model with or without a gated MLP.
 catalog::ModelShape read_model_columns(RowReader& reader, std::optional<int> seq_len) {
   const Row& row = reader.row;
   catalog::ModelShape model{.name = "custom"};
@@ -67,51 +70,14 @@ catalog::ModelShape read_model_columns(RowReader& reader, std::optional<int> seq
   return reader.resized(std::move(model));
 }
 
-void read_parallel_columns(RowReader& reader, workload::Parallelism& parallel) {
-  const Keys keys = keys_of(parallel, reader.catalog);
-  reader.read_keys(keys, {"tp", "pp", "cp", "ep", "context_exchange", "shard_group"});
-  if (parallel.pp > 1) {
-    reader.read_key(keys, "virtual_stages", "no interleaving");
-  }
-  if (parallel.tp > 1) {
-    reader.read_key(keys, "sequence_parallel", "on");
-  }
-  reader.read_key(keys, "zero_stage", "the framework's");
-}
-
-catalog::FrameworkSpec read_framework_columns(RowReader& reader) {
-  const auto known = reader.catalog.lookup(catalog::FrameworkSpec::section, reader.row.text("framework"));
-  if (!known) {
-    reader.assumptions.emplace_back("framework is empty or not in the catalog: megatron-core");
-  }
-  auto framework = reader.catalog.get<catalog::FrameworkSpec>(known.value_or("megatron-core"));
-  reader.read(framework.overlap.tensor, "tp_overlap", "the framework's");
-  reader.read(framework.overlap.gradients, "grad_overlap");
-  reader.read(framework.overlap.parameters, "param_overlap");
-  reader.read(framework.overlap.pipeline, "pipeline_overlap");
-  const std::string graphs = lower_case(reader.row.text("cuda_graphs"));
-  if (std::ranges::any_of(std::array{"attn", "moe_"},
-                          [&](const char* part) { return graphs.starts_with(part); })) {
-    reader.assumptions.emplace_back("CUDA graphs of a layer's parts are not modelled: none");
-  } else {
-    reader.read(framework.cuda_graphs, "cuda_graphs");
-  }
-  framework.fused_pointwise = reader.row.get_or("compiled", false) || framework.fused_pointwise;
-  return framework;
-}
-
 } // namespace
 
 scenario::ScenarioSpec training_row(RowReader& reader) {
   workload::TrainSpec job;
   scenario::ScenarioSpec spec = training_cluster(reader, job.nccl);
-  const Keys keys = read_batch_columns(reader, job);
+  read_batch_columns(reader, job);
   job.config.model = read_model_columns(reader, job.config.seq_len);
-  read_parallel_columns(reader, job.config.parallel);
-  job.config.framework = read_framework_columns(reader);
-  reader.read_key(keys, "attention", "the usual kernels on the GPU");
-  reader.read_key(keys, "precision", "bf16");
-  reader.read_key(keys, "recompute", "none");
+  read_recipe_columns(reader, job.config);
   spec.add_job(std::move(job));
   return spec;
 }

@@ -34,6 +34,11 @@ generations:
     serving_attention: trtllm-mha
     node: dgx-b200
     superchip_node: gb200-nvl72
+  blackwell-ultra:
+    base: blackwell
+    from_capability: 10.3
+    node: dgx-b300
+    superchip_node: gb300-nvl72
   blackwell-rtx:
     base: blackwell
     from_capability: 12

@@ -32,6 +32,7 @@ gpus:
       wave_quantisation: 0.7
       misalignment_cost: 0.4
       fp32_energy_ratio: 12
+      attention_energy_ratio: 0.9
       memory_energy_pj: 80
       throttle_exponent: 0.5
       power_window: 1ms

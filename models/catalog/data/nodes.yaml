@@ -41,6 +41,16 @@ nodes:
     nvlink_efficiency: 0.853 # Peer copies reach 768 of 900 GB/s.
     # Two GPUs share a Grace's 450 GB/s of NVLink-C2C, at the 80% that nvbandwidth reaches on a GB300.
     host: {cores: 144, memory: 960GB, memory_bandwidth: 1024GB/s, coherent_link_rate: 180GB/s}
+  dgx-b300:
+    source: A DGX B200 with the NICs that MLPerf Training v5.1's system files give for B300 nodes
+    base: dgx-b200
+    gpu: b300
+    nic_rate: 800Gb/s
+  gb300-nvl72:
+    source: A GB200 tray with the NICs that MLPerf Training v5.1's system files give for GB300 trays
+    base: gb200-nvl72
+    gpu: gb300
+    nic_rate: 800Gb/s
   pcie-l40s:
     source: a typical two-socket PCIe server, not one product
     gpu: l40s

@@ -83,6 +83,9 @@ void declare_power_tuning(Keys& keys, GpuTuning& tuning) {
       .fitted(0.2, 10);
   keys.add("fp32_energy_ratio", tuning.fp32_energy_ratio, "The energy of an FP32 FLOP, over that.")
       .fitted(2, 30);
+  keys.add("attention_energy_ratio", tuning.attention_energy_ratio,
+           "The energy of a FLOP of fused attention, whose operands stay on the SM, over a GEMM's.")
+      .fitted(0.3, 1.5);
   keys.add("memory_energy_pj", tuning.memory_energy_pj, "Picojoules for a byte to or from memory.")
       .fitted(15, 250);
   keys.add("throttle_exponent", tuning.throttle_exponent,

@@ -85,6 +85,7 @@ public:
     const GpuSpec& gpu = *gpu_;
     config_ = spec_.config_for(gpu, world.catalog);
     layout_ = resolve_layout(config_, static_cast<int>(choice_.gpus.size()), world.warnings);
+    check_recipe(config_, layout_, gpu, world.warnings);
     warn_of_pipeline();
     warn_of_idle_framework_keys(config_, layout_, world.overheads, world.warnings);
     check_memory(name);
