@@ -42,4 +42,5 @@ generations:
   blackwell-rtx:
     base: blackwell
     from_capability: 12
+    fp8_any_layout: false
     serving_attention: flashinfer

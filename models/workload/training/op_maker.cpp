@@ -34,7 +34,7 @@ Op OpMaker::kernel(gpu::Kernel kernel, Account account, double time_scale, int r
                           std::move(kernel),
                           overheads_ ? straggling_ * gpu::queued_launch_seconds(gpu_) : 0,
                           {straggling_ * time_scale, config_.framework.interference, repeats}});
-  op.account = op.idle_account = account;
+  op.account = op.idle_account = account_.value_or(account);
   return op;
 }
 

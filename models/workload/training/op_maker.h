@@ -22,6 +22,13 @@ public:
   [[nodiscard]] bool overheads() const { return overheads_; }
   [[nodiscard]] Script& script() const { return script_; }
 
+  /// A maker whose kernels are all put down to `account`.
+  [[nodiscard]] OpMaker charging(Account account) const {
+    OpMaker other = *this;
+    other.account_ = account;
+    return other;
+  }
+
   [[nodiscard]] Op gemm(gpu::Gemm gemm) const { return repeated_gemm(gemm, 1); }
   /// A product for each of `gemm.batch` experts, as `experts.gemm` runs them.
   [[nodiscard]] Op expert_gemms(gpu::Gemm gemm) const;
@@ -45,6 +52,7 @@ private:
   const GpuSpec& gpu_;
   bool overheads_;
   double straggling_;
+  std::optional<Account> account_;
 };
 
 } // namespace rackcast::workload

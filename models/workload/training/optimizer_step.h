@@ -10,7 +10,7 @@ class OptimizerStep {
 public:
   /// All must outlive it.
   OptimizerStep(const OpMaker& ops, const WeightCounts& weights, const OptimizerState& state)
-      : ops_(ops), weights_(weights), state_(state) {}
+      : ops_(ops.charging(Account::optimizer)), weights_(weights), state_(state) {}
 
   /// Finds the norm of all gradients for clipping, so every rank waits here for the last.
   [[nodiscard]] Block clip() const;
@@ -26,7 +26,7 @@ private:
   void exchange_matrices(Block& block) const;
   void sum_norms(Block& block) const;
 
-  const OpMaker& ops_;
+  OpMaker ops_;
   const WeightCounts& weights_;
   const OptimizerState& state_;
 };

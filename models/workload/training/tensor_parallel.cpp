@@ -195,7 +195,7 @@ void UnitWriter::project(const Linear& linear, std::optional<double> saved_bytes
   const double held = copies * ((linear.tied ? 0 : matrix) + (linear.bias ? 1.0 * linear.outputs : 0));
   const double flops = 2 * matrix * linear.active_experts * linear.tokens * linear.fill;
   add_frozen_under_lora(linear.experts > 0 ? Parameters{.expert = held} : Parameters{.dense = held});
-  unit_.quantised_parameters += gemms.quantised() && !use.frozen ? copies * matrix : 0;
+  unit_.quantised_parameters += gemms.quantised() ? copies * matrix : 0;
   unit_.flops += flops;
   unit_.frozen_flops += use.frozen ? flops : 0;
   unit_.weight_gradient_bytes += use.frozen ? 0 : saved + gemms.gradient_bytes();

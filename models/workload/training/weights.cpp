@@ -19,11 +19,6 @@ double weight_scale_bytes(Scaling scaling) {
   }
 }
 
-/// As Transformer Engine decides it: data-centre Blackwell and later chips read FP8 operands in any layout.
-bool transposes_fp8_operands(const GpuSpec& gpu) {
-  return (gpu.compute_capability >= 10 && gpu.compute_capability < 12) || gpu.compute_capability >= 13;
-}
-
 } // namespace
 
 void WeightCounts::add(const Unit& unit) {
@@ -47,13 +42,12 @@ double owned_parameters(Parameters parameters, const TrainLayout& layout) {
 WeightFormat::WeightFormat(const TrainConfig& config, const TrainLayout& layout, const GpuSpec& gpu)
     : wide_bytes_(config.activation_bytes()),
       stored_narrow_(config.quantised() && config.framework.fp8_parameters) {
-  const Scaling scaling =
-      config.scaling.value_or(config.precision == Precision::fp4 ? Scaling::nvfp4 : Scaling::delayed);
+  const Scaling scaling = config.scaling_or_default();
   narrow_bytes_ = element_bytes(config.precision) + weight_scale_bytes(scaling);
   // MXFP8's two copies cannot be made from one another, so the distributed optimizer gathers 16 bits and
   // casts them twice. FSDP gathers the one copy that a pass needs.
   travels_narrow_ = stored_narrow_ && (scaling != Scaling::mxfp8 || layout.zero_stage == 3);
-  needs_transpose_ = weight_scale_bytes(scaling) > 0 || !transposes_fp8_operands(gpu);
+  needs_transpose_ = narrow_layouts(scaling, gpu) > 1;
 }
 
 double WeightFormat::sent_bytes(double count, double quantised) const {
