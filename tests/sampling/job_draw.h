@@ -96,21 +96,25 @@ private:
     const int pp = images ? 1 : dice_.between(1, std::min(room / tp, 4));
     const int cp = images || !dice_.one_in(3) ? 1 : dice_.power_of_two(std::min(room / tp / pp, 4));
     const int dp = dice_.between(1, room / tp / pp / cp);
+    const std::string schedule = draw_schedule(pp);
+    const int rounds = pp > 1 && dice_.one_in(8) ? 2 : 1;
+    const int micro_batches = rounds * (schedule == "dualpipe" ? 2 * pp : dice_.between(1, 2 * pp));
     parallel.set("tp", tp).set("pp", pp).set("cp", cp).set("dp", dp);
+    parallel.set("schedule", schedule).set("pipeline_rounds", rounds);
     if (images) {
       job.set("model", "{base: resnet-50, blocks: [1, 2, 1, 1]}")
           .set("precision", precision("fp16|bf16|fp32"));
     } else {
-      split_transformer(job, parallel, tp, pp, cp, dp);
+      split_transformer(job, parallel, schedule, tp, pp, cp, dp);
     }
     parallel.maybe("zero_stage", "0|1|2|3", 2)
         .maybe("shard_group", dp % 2 == 0 ? "1|2" : "1", 6)
-        .maybe("schedule", "gpipe", 5)
         .maybe("rank_order", "[tp, cp, pp, dp]|[dp, pp, cp, tp]|[cp, tp, dp, pp]", 6);
     const int micro_batch = dice_.between(1, 3);
     job.set("parallel", parallel)
         .set("micro_batch", micro_batch)
-        .set("global_batch", std::int64_t{dp} * micro_batch * dice_.between(1, 2 * pp))
+        .set("global_batch", std::int64_t{dp} * micro_batch * micro_batches)
+        .maybe("steps", "2", 12)
         .maybe("framework",
                "nemo|megatron-lm|megatron-deepspeed|pytorch-ddp|pytorch-fsdp|nanotron|maxtext|llm.c", 2)
         .maybe("recompute", "selective|full")
@@ -126,8 +130,19 @@ private:
     return {job.set("nccl", nccl()).text(), tp * pp * cp * dp};
   }
 
-  void split_transformer(Mapping& job, Mapping& parallel, int tp, int pp, int cp, int dp) {
-    const int chunks = pp > 1 && dice_.one_in(3) ? 2 : 1;
+  std::string draw_schedule(int pp) {
+    if (pp == 1 || !dice_.one_in(2)) {
+      return dice_.one_in(5) ? "gpipe" : "1f1b";
+    }
+    return pp % 2 == 0 && dice_.one_in(3) ? "dualpipe"
+                                          : dice_.one_of("zero_bubble|zero_bubble_2p|zb_v|v_half|v_min");
+  }
+
+  void split_transformer(Mapping& job, Mapping& parallel, const std::string& schedule, int tp, int pp, int cp,
+                         int dp) {
+    const bool v_shaped = schedule == "zb_v" || schedule.starts_with("v_");
+    const bool interleaves = schedule == "1f1b" || schedule == "gpipe";
+    const int chunks = v_shaped || (interleaves && pp > 1 && dice_.one_in(3)) ? 2 : 1;
     const bool experts = dice_.one_in(4);
     Mapping model = transformer(std::max(pp * chunks + dice_.between(-2, 2), 2), experts);
     job.set("model", model.maybe("family", "encoder", 8))
@@ -142,6 +157,9 @@ private:
     const int ep = dice_.power_of_two(std::gcd(tp * cp * dp, 8));
     parallel.set("ep", ep).maybe("expert_tp", "1");
     job.maybe("expert_imbalance", "1.2|1.9");
+    if (ep > 1 && schedule == "1f1b") {
+      job.maybe("experts", "{overlap: true}", 2);
+    }
   }
 
   DrawnJob serve(int room) {

@@ -104,6 +104,8 @@ workload::TrainLayout LayoutSpace::layer_layout(const LayoutChoice& shape,
   shape.apply_to(config);
   config.global_batch.reset();
   config.parallel.layers_per_stage.clear();
+  config.parallel.schedule = workload::one_f_one_b_schedule();
+  config.parallel.pipeline_rounds = 1;
   Warnings ignored;
   workload::TrainLayout layout = resolve_layout(config, shape.gpus(), ignored);
   layout.dp = std::max(shape.dp, fewest_gpus_ / (shape.tp * shape.cp));
@@ -135,8 +137,11 @@ std::vector<int> LayoutSpace::virtual_stages_of(const LayoutChoice& grid) const 
   // The embedding and the output layer may each have a chunk to themselves.
   const int most = grid.pp == 1 ? 1 : (layers_ + 2) / grid.pp;
   const auto listed = std::ssize(problem_.config().parallel.layers_per_stage);
-  std::vector<int> values =
-      options_.virtual_stages.empty() ? one_to(most) : given_or(options_.virtual_stages, {});
+  const int fixed = problem_.config().parallel.schedule.virtual_stages;
+  std::vector<int> values = fixed > 0 && grid.pp == 1          ? std::vector<int>{}
+                            : !options_.virtual_stages.empty() ? given_or(options_.virtual_stages, {})
+                            : fixed > 0                        ? std::vector{fixed}
+                                                               : one_to(most);
   std::erase_if(values, [&](int chunks) {
     return chunks > most || (listed > 0 && std::int64_t{chunks} * grid.pp != listed);
   });

@@ -14,8 +14,8 @@
 namespace rackcast::plan {
 namespace {
 
-std::uint64_t key_of_shape(const LayoutChoice& choice) {
-  return hash_of(choice.tp, choice.cp, choice.ep, choice.micro_batch, choice.recompute);
+std::uint64_t key_of_shape(const LayoutChoice& choice, int expert_tp) {
+  return hash_of(choice.tp, choice.cp, choice.ep, choice.micro_batch, choice.recompute, expert_tp);
 }
 
 std::vector<workload::Unit*> every_unit(workload::ModelUnits& model) {
@@ -60,7 +60,10 @@ struct PassSeconds {
 double pipeline_bound(const PassSeconds& passes, const workload::TrainLayout& layout, int micro_batches) {
   std::vector<double> own(layout.pp);
   for (int chunk = 0; chunk < layout.chunks(); ++chunk) {
-    own[layout.stage_of(chunk)] += passes.chunk(layout.chunk_bounds, chunk);
+    const int stage = layout.stage_of(chunk);
+    const double half = passes.chunk(layout.chunk_bounds, chunk) / 2;
+    own[stage] += half;
+    own[layout.schedule.mirrored ? layout.pp - 1 - stage : stage] += half;
   }
   if (layout.schedule.splits_backward) {
     return micro_batches * std::ranges::max(own);
@@ -82,10 +85,14 @@ workload::TrainLayout StepBounds::resolve(const LayoutChoice& choice) {
   return resolve_layout(config_, choice.gpus(), ignored);
 }
 
-const workload::TrainLayout& StepBounds::chunks_of(const LayoutChoice& choice) {
+const workload::TrainLayout* StepBounds::chunks_of(const LayoutChoice& choice) {
   const std::uint64_t key = hash_of(choice.pp, choice.virtual_stages);
   const auto known = chunks_.find(key);
-  return known != chunks_.end() ? known->second : chunks_[key] = resolve(choice);
+  try {
+    return known != chunks_.end() ? &known->second : &chunks_.emplace(key, resolve(choice)).first->second;
+  } catch (const BadSetting&) {
+    return nullptr;
+  }
 }
 
 const StepBounds::StageGroups& StepBounds::groups_of(const workload::TrainConfig& config,
@@ -120,41 +127,72 @@ const StepBounds::StageGroups& StepBounds::groups_of(const workload::TrainConfig
   return stages;
 }
 
-double StepBounds::of_shape(const LayoutChoice& shape) {
-  const workload::TrainLayout layout = space_.layer_layout(shape, layer_config_);
-  workload::Script script;
-  workload::ModelUnits model =
-      workload::write_model({script, layer_config_, layout, gpu_, problem_.overheads()});
-  const double pass =
-      PassSeconds{runs_, script, model, RankCommunicators(workload::role::slot_names.size())}.total();
-  double least = std::numeric_limits<double>::infinity();
+std::map<int, std::vector<LayoutChoice>> StepBounds::grids_by_expert_tp(const LayoutChoice& shape) {
+  shape.apply_to(config_);
+  std::map<int, std::vector<LayoutChoice>> grids;
   for (const LayoutChoice& grid : space_.grids_of(shape)) {
-    least = std::min(
-        least, pass * std::max(1.0, 1.0 * *config_.global_batch / grid.dp / grid.micro_batch / grid.pp));
+    grids[config_.model.experts > 0 ? config_.parallel.expert_tp_or_default(grid.gpus() / grid.pp) : 1]
+        .push_back(grid);
+  }
+  return grids;
+}
+
+double StepBounds::of_shape(const LayoutChoice& shape) {
+  workload::TrainLayout layout = space_.layer_layout(shape, layer_config_);
+  // No step is shorter than one micro-batch's way there and back, unless it leaves out weight gradients.
+  const double fewest = config_.parallel.schedule.splits_backward ? 0 : 1;
+  double least = std::numeric_limits<double>::infinity();
+  for (const auto& [expert_tp, grids] : grids_by_expert_tp(shape)) {
+    layout.expert_tp = expert_tp;
+    workload::Script script;
+    workload::ModelUnits model =
+        workload::write_model({script, layer_config_, layout, gpu_, problem_.overheads()});
+    const double pass =
+        PassSeconds{runs_, script, model, RankCommunicators(workload::role::slot_names.size())}.total();
+    for (const LayoutChoice& grid : grids) {
+      least = std::min(
+          least, pass * std::max(fewest, 1.0 * *config_.global_batch / grid.dp / grid.micro_batch / grid.pp));
+    }
   }
   return least;
 }
 
 std::vector<BoundedLayout> StepBounds::of_layouts(const LayoutChoice& shape) {
-  workload::TrainLayout layout = space_.layer_layout(shape, layer_config_);
+  std::vector<BoundedLayout> layouts;
+  for (const auto& [expert_tp, grids] : grids_by_expert_tp(shape)) {
+    bound_grids(shape, expert_tp, grids, layouts);
+  }
+  return layouts;
+}
+
+void StepBounds::bound_grids(const LayoutChoice& shape, int expert_tp, std::span<const LayoutChoice> grids,
+                             std::vector<BoundedLayout>& layouts) {
+  LayoutChoice smallest = shape;
+  const int span = shape.ep * expert_tp;
+  smallest.dp = span / std::gcd(span, shape.tp * shape.cp);
+  workload::TrainLayout layout = space_.layer_layout(smallest, layer_config_);
   workload::Script script;
   workload::ModelUnits model =
       workload::write_model({script, layer_config_, layout, gpu_, problem_.overheads()});
   // In the usual order, a layer's groups lie the same way whatever pp and dp are.
-  layout.dp = shape.dp;
-  const PassSeconds passes{runs_, script, model,
-                           config_.parallel.rank_order == workload::Parallelism{}.rank_order
-                               ? groups_of(layer_config_, layout).front()
-                               : RankCommunicators(workload::role::slot_names.size())};
+  layout.dp = smallest.dp;
+  RankCommunicators communicators = config_.parallel.rank_order == workload::Parallelism{}.rank_order
+                                        ? groups_of(layer_config_, layout).front()
+                                        : RankCommunicators(workload::role::slot_names.size());
+  if (config_.experts.overlap || config_.parallel.schedule.pairing == workload::Pairing::always) {
+    // Paired passes may hide all of their exchanges.
+    communicators[workload::role::expert] = {};
+  }
+  const PassSeconds passes{runs_, script, model, communicators};
 
-  std::vector<BoundedLayout> layouts;
-  for (LayoutChoice choice : space_.grids_of(shape)) {
+  for (LayoutChoice choice : grids) {
     const std::vector<int> zero_stages = space_.zero_stages_of(choice);
     for (const int virtual_stages : space_.virtual_stages_of(choice)) {
       choice.virtual_stages = virtual_stages;
       choice.zero_stage = 0;
-      const double seconds =
-          pipeline_bound(passes, chunks_of(choice), *config_.global_batch / choice.dp / choice.micro_batch);
+      const workload::TrainLayout* chunks = chunks_of(choice);
+      const int micro_batches = *config_.global_batch / choice.dp / choice.micro_batch;
+      const double seconds = chunks != nullptr ? pipeline_bound(passes, *chunks, micro_batches) : 0;
       for (const int zero_stage : zero_stages) {
         choice.zero_stage = zero_stage;
         layouts.push_back({seconds, choice});
@@ -167,13 +205,12 @@ std::vector<BoundedLayout> StepBounds::of_layouts(const LayoutChoice& shape) {
       *block = workload::Block{};
     }
   }
-  units_[key_of_shape(shape)] = std::move(model);
-  return layouts;
+  units_[key_of_shape(shape, expert_tp)] = std::move(model);
 }
 
 double StepBounds::memory(const LayoutChoice& choice, double limit) {
   const workload::TrainLayout layout = resolve(choice);
-  const workload::ModelUnits& model = units_.at(key_of_shape(choice));
+  const workload::ModelUnits& model = units_.at(key_of_shape(choice, layout.expert_tp));
   for (const int stage : {0, layout.output_stage()}) {
     if (const double bytes = stage_memory(config_, layout, model, gpu_, stage).total(); bytes > limit) {
       return bytes;

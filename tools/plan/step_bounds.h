@@ -4,6 +4,8 @@
 #include "tools/plan/layout_space.h"
 #include "tools/plan/uncontended_runs.h"
 
+#include <map>
+
 namespace rackcast::plan {
 
 /// A time that a layout's step cannot beat.
@@ -28,7 +30,8 @@ public:
   double of_shape(const LayoutChoice& shape);
   /// For each of them: with the layers' collectives, the busiest stage, and the pipeline's fill and drain.
   std::vector<BoundedLayout> of_layouts(const LayoutChoice& shape);
-  /// The first stage's passes, with the collectives that ZeRO puts in each. Zero if it puts none there.
+  /// The first stage's passes, with the collectives that ZeRO puts in each. Zero if it puts none there, or
+  /// if the passes are paired.
   double of_sharded_passes(const LayoutChoice& choice);
   /// One rank of each stage through the whole schedule, with every collective but no contention.
   double of_schedule(const LayoutChoice& choice);
@@ -42,8 +45,13 @@ private:
   using StageGroups = std::vector<RankCommunicators>;
   const StageGroups& groups_of(const workload::TrainConfig& config, const workload::TrainLayout& layout);
   workload::TrainLayout resolve(const LayoutChoice& choice);
-  /// The layout of a choice's pp and virtual stages, for its chunks only.
-  const workload::TrainLayout& chunks_of(const LayoutChoice& choice);
+  /// The layout of a choice's pp and virtual stages, for its chunks only. It may be null for a choice that
+  /// cannot run, which memory() then refuses.
+  const workload::TrainLayout* chunks_of(const LayoutChoice& choice);
+  /// The default of expert_tp depends on the size of a stage, so a shape can have layers of two kinds.
+  std::map<int, std::vector<LayoutChoice>> grids_by_expert_tp(const LayoutChoice& shape);
+  void bound_grids(const LayoutChoice& shape, int expert_tp, std::span<const LayoutChoice> grids,
+                   std::vector<BoundedLayout>& layouts);
 
   const LayoutProblem& problem_;
   const LayoutSpace& space_;

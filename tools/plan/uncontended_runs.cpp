@@ -147,6 +147,9 @@ workload::StageWork UncontendedRuns::summed(workload::Script& script, workload::
     blocks.insert(blocks.end(),
                   {&chunk.forward, &chunk.backward, &chunk.input_gradient, &chunk.weight_gradient});
   }
+  for (auto& [chunks, pair] : work.pairs) {
+    blocks.push_back(&pair);
+  }
   const std::vector<Time> times = time_blocks(script, blocks, communicators);
   std::map<Time, workload::Op> kernels;
   for (std::size_t i = 0; i < blocks.size(); ++i) {

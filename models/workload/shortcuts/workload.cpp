@@ -4,6 +4,8 @@
 #include "models/workload/graph/kernel_census.h"
 #include "models/workload/graph/op_watcher.h"
 
+#include <algorithm>
+
 namespace rackcast::workload {
 
 Workload::Workload(Script script, RankMap rank_map, const Environment& environment, bool exact)
@@ -17,6 +19,30 @@ Workload::Workload(Script script, RankMap rank_map, const Environment& environme
   if (!exact && dynamic_cast<const OpWatcher*>(executor_.watcher()) == nullptr) {
     executor_.use(reuse_.emplace(script_, running_ranks(), executor_, environment_));
   }
+}
+
+void Workload::start(Callback done, int times) {
+  done_ = done;
+  times_ = times;
+  run_times_.clear();
+  begin_run();
+}
+
+void Workload::begin_run() {
+  run_began_ = environment_.engine.now();
+  executor_.start(Callback::to<&Workload::on_run_end>(this));
+}
+
+void Workload::on_run_end() {
+  run_times_.push_back(environment_.engine.now() - run_began_);
+  if (std::ssize(run_times_) == times_) {
+    return done_();
+  }
+  environment_.engine.after({}, Callback::to<&Workload::begin_run>(this));
+}
+
+double Workload::progress() const {
+  return std::min(1.0, (static_cast<double>(run_times_.size()) + executor_.progress()) / times_);
 }
 
 std::string Workload::waiting_for() const {
@@ -35,7 +61,8 @@ ByAccount<double> Workload::mean_seconds() const {
   ByAccount<double> mean{};
   for (RankId rank = 0; rank < std::ssize(rank_map_.ranks()); ++rank) {
     for (std::size_t account = 0; account < mean.size(); ++account) {
-      mean[account] += accounts(rank)[account].seconds() / static_cast<double>(rank_map_.ranks().size());
+      mean[account] +=
+          accounts(rank)[account].seconds() / times_ / static_cast<double>(rank_map_.ranks().size());
     }
   }
   return mean;
@@ -43,8 +70,12 @@ ByAccount<double> Workload::mean_seconds() const {
 
 void Workload::enter_traffic(network::TrafficLedger& ledger) {
   if (ledger.kernels != nullptr) {
+    const std::size_t first = ledger.kernels->size();
     count_kernel_runs(script_, rank_map_, environment_.devices.spec_of(rank_map_.ranks().front().gpu),
                       *ledger.kernels);
+    for (network::KernelRuns& kernel : std::span{*ledger.kernels}.subspan(first)) {
+      kernel.runs *= times_;
+    }
   }
   if (reuse_) {
     reuse_->count_runs();

@@ -14,11 +14,13 @@ public:
   Workload(const Workload&) = delete;
   Workload& operator=(const Workload&) = delete;
 
-  void start(Callback done) { executor_.start(done); }
-  [[nodiscard]] double progress() const { return executor_.progress(); }
+  /// Runs the script `times` over. Each run starts when the last rank has ended the one before.
+  void start(Callback done, int times = 1);
+  [[nodiscard]] double progress() const;
   [[nodiscard]] std::string waiting_for() const;
 
-  /// After the run.
+  /// After the last run. A rank's accounts are for all runs, and their mean is for one rank and one run.
+  [[nodiscard]] const std::vector<Time>& run_times() const { return run_times_; }
   [[nodiscard]] const ByAccount<Time>& accounts(RankId rank) const;
   [[nodiscard]] ByAccount<double> mean_seconds() const;
   /// Call it once.
@@ -26,6 +28,8 @@ public:
 
 private:
   [[nodiscard]] const RankMap& running_ranks() const { return folded_ ? folded_->rank_map : rank_map_; }
+  void begin_run();
+  void on_run_end();
 
   Script script_;
   RankMap rank_map_;
@@ -33,6 +37,10 @@ private:
   std::optional<FoldedRanks> folded_;
   Executor executor_;
   std::optional<SegmentReuse> reuse_;
+  Callback done_;
+  int times_ = 1;
+  Time run_began_;
+  std::vector<Time> run_times_;
 };
 
 } // namespace rackcast::workload

@@ -74,8 +74,11 @@ void warn_of_split_experts(std::span<const GpuId> gpus, int expert_span, std::in
 GpuChoice choose_training_gpus(const TrainConfig& config, std::span<const GpuId> offered,
                                const Topology& topology, Warnings& warnings) {
   const Parallelism& parallel = config.parallel;
-  const int expert_span = config.model.experts > 0 ? parallel.ep * parallel.expert_tp_or_default() : 1;
   const std::int64_t replica = std::int64_t{parallel.tp} * parallel.pp * parallel.cp;
+  const std::int64_t largest_stage =
+      replica / parallel.pp * (parallel.dp ? *parallel.dp : std::ssize(offered) / replica);
+  const int expert_span =
+      config.model.experts > 0 ? parallel.ep * parallel.expert_tp_or_default(largest_stage) : 1;
   const std::int64_t least = replica * parallel.dp.value_or(1);
   if (least > std::ssize(offered)) {
     throw BadSetting("parallel",

@@ -1,5 +1,6 @@
 #include "models/workload/training/layout.h"
 
+#include "models/workload/training/schedule_choice.h"
 #include "sim/arithmetic.h"
 #include "sim/io/format.h"
 
@@ -91,7 +92,7 @@ void resolve_experts(const TrainConfig& config, TrainLayout& layout) {
     }
     return;
   }
-  layout.expert_tp = config.parallel.expert_tp_or_default();
+  layout.expert_tp = config.parallel.expert_tp_or_default(layout.stage_size());
   if (model.experts % layout.ep != 0) {
     throw BadSetting("parallel.ep", fmt::format("{} experts do not divide among ep {}; {}", model.experts,
                                                 layout.ep, try_divisors(model.experts, layout.ep)));
@@ -122,7 +123,8 @@ void resolve_batch(const TrainConfig& config, TrainLayout& layout) {
   constexpr int most_micro_batches = 1 << 20;
   layout.micro_batch = config.micro_batch;
   const std::int64_t one_pass = std::int64_t{layout.dp} * layout.micro_batch;
-  const std::int64_t batch = config.global_batch ? *config.global_batch : one_pass * layout.pp;
+  const std::int64_t to_fill = std::int64_t{layout.pp} * layout.rounds * (layout.schedule.mirrored ? 2 : 1);
+  const std::int64_t batch = config.global_batch ? *config.global_batch : one_pass * to_fill;
   if (batch % one_pass != 0) {
     const std::string context = layout.cp > 1 ? fmt::format(" / cp {}", layout.cp) : "";
     const std::string size =
@@ -140,6 +142,12 @@ void resolve_batch(const TrainConfig& config, TrainLayout& layout) {
                                  format_count(batch / one_pass), format_count(most_micro_batches)));
   }
   layout.micro_batches = static_cast<int>(batch / one_pass);
+  if (layout.micro_batches % layout.rounds != 0) {
+    throw BadSetting("parallel.pipeline_rounds",
+                     fmt::format("a replica's {} cannot be split evenly among {} rounds; {}",
+                                 counted(layout.micro_batches, "micro-batch"), layout.rounds,
+                                 try_divisors(layout.micro_batches, layout.rounds)));
+  }
 }
 
 /// The chunks that hold the output layer and the embedding are the first to go short, then the earliest,
@@ -159,13 +167,14 @@ void resolve_chunks(const TrainConfig& config, TrainLayout& layout) {
                      "virtual stages need a pipeline; raise pp, or remove virtual_stages");
   }
   // The embedding and the output layer may each have a chunk to themselves.
-  if (layout.chunks() > layers + 2) {
-    const bool too_deep = layout.pp > layers + 2;
+  if (layout.chunks() > layers + 2 && config.parallel.layers_per_stage.empty()) {
+    const int fewest = std::max(layout.schedule.virtual_stages, 1);
+    const bool too_deep = layout.pp * fewest > layers + 2;
     throw BadSetting(too_deep ? "parallel.pp" : "parallel.virtual_stages",
                      fmt::format("pp {} x virtual_stages {} makes {} chunks, but the model has {}; try {}",
                                  layout.pp, layout.virtual_stages, layout.chunks(), counted(layers, "layer"),
                                  too_deep
-                                     ? fmt::format("pp {} or less", layers)
+                                     ? fmt::format("pp {} or less", std::max(layers / fewest, 1))
                                      : fmt::format("virtual_stages {} or fewer", (layers + 2) / layout.pp)));
   }
   std::vector<int> counts = config.parallel.layers_per_stage;
@@ -218,31 +227,53 @@ void warn_of_idle_keys(const TrainConfig& config, const TrainLayout& layout, War
   warn_if(config.expert_imbalance > 1 && layout.ep == 1, "expert_imbalance", "ep above 1");
   warn_if(parallel.shard_group && layout.zero_stage == 0, "shard_group", "a zero_stage above 0");
   warn_if(parallel.sequence_parallel == true && layout.tp == 1, "sequence_parallel", "tp above 1");
-  warn_if(parallel.schedule.name != one_f_one_b_schedule().name && layout.micro_batches == 1, "schedule",
-          "several micro-batches");
+  warn_if(parallel.schedule.name != one_f_one_b_schedule().name && !parallel.schedule.splits_backward &&
+              layout.micro_batches == 1,
+          "schedule", "several micro-batches");
+  warn_if(config.experts.overlap && layout.micro_batches == layout.rounds, "experts.overlap",
+          "several micro-batches in a round");
   warn_if(parallel.context_exchange != ContextExchange::ring && layout.cp == 1, "context_exchange",
           "cp above 1");
 }
 
+/// From `chunk` to the next, in the model's first copy.
+int hop_between(const TrainLayout& layout, int chunk) {
+  if (chunk < 0 || chunk + 1 >= layout.chunks()) {
+    return 0;
+  }
+  const int distance = layout.stage_of(chunk + 1) - layout.stage_of(chunk);
+  return distance == 0 ? 0 : distance == 1 || distance == 1 - layout.pp ? 1 : -1;
+}
+
 } // namespace
 
+PassSequence TrainLayout::passes_of(int stage) const {
+  if (rounds == 1) {
+    return schedule.passes(*this, stage);
+  }
+  TrainLayout one_round = *this;
+  one_round.micro_batches /= rounds;
+  return schedule.passes(one_round, stage).repeated(rounds, one_round.micro_batches_per_chunk());
+}
+
 std::vector<int> TrainLayout::chunks_on(int stage) const {
+  const int count = virtual_stages * (schedule.mirrored ? 2 : 1);
   std::vector<int> own;
-  own.reserve(virtual_stages);
-  for (int chunk = 0; std::ssize(own) < virtual_stages; ++chunk) {
-    if (stage_of(chunk) == stage) {
+  own.reserve(count);
+  for (int chunk = 0; std::ssize(own) < count; ++chunk) {
+    if (stage_of(chunk) == stage || (schedule.mirrored && stage_of(chunk) == pp - 1 - stage)) {
       own.push_back(chunk);
     }
   }
   return own;
 }
 
-int TrainLayout::hop_after(int chunk) const {
-  if (chunk < 0 || chunk + 1 >= chunks()) {
-    return 0;
-  }
-  const int distance = stage_of(chunk + 1) - stage_of(chunk);
-  return distance == 0 ? 0 : distance == 1 || distance == 1 - pp ? 1 : -1;
+int TrainLayout::hop_before(int stage, int chunk) const {
+  return hop_between(*this, chunk - 1) * (stage_of(chunk) == stage ? 1 : -1);
+}
+
+int TrainLayout::hop_after(int stage, int chunk) const {
+  return hop_between(*this, chunk) * (stage_of(chunk) == stage ? 1 : -1);
 }
 
 TrainLayout resolve_layout(const TrainConfig& config, int gpus, Warnings& warnings) {
@@ -268,8 +299,11 @@ TrainLayout resolve_layout(const TrainConfig& config, int gpus, Warnings& warnin
     resolve_sequence(config, layout);
   }
   resolve_experts(config, layout);
+  resolve_schedule(config, layout, warnings);
   resolve_chunks(config, layout);
   resolve_batch(config, layout);
+  // The schedule refuses sizes that it cannot run.
+  static_cast<void>(layout.passes_of(0));
   resolve_sharding(config, layout, warnings);
   warn_of_idle_keys(config, layout, warnings);
   return layout;

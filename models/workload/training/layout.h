@@ -33,6 +33,12 @@ struct TrainLayout {
   /// The first layer of each chunk, then the number of layers.
   std::vector<int> chunk_bounds;
   PipelineSchedule schedule = one_f_one_b_schedule();
+  /// Times that the pipeline fills and drains in a step.
+  int rounds = 1;
+  /// Whether forward passes run paired with backward ones.
+  bool paired = false;
+  /// About how much of a micro-batch's activations its weight gradients need, for a schedule to plan by.
+  double deferred_share = 1;
 
   [[nodiscard]] int gpus() const { return stage_size() * pp; }
   [[nodiscard]] int stage_size() const { return tp * cp * dp; }
@@ -41,14 +47,20 @@ struct TrainLayout {
   /// Of one micro-batch, in a rank's GEMMs.
   [[nodiscard]] std::int64_t tokens() const { return std::int64_t{micro_batch} * (seq_len / cp); }
 
-  [[nodiscard]] PassSequence passes_of(int stage) const { return schedule.passes(*this, stage); }
+  /// Those that go through one copy of a chunk.
+  [[nodiscard]] int micro_batches_per_chunk() const { return micro_batches / (schedule.mirrored ? 2 : 1); }
+
+  [[nodiscard]] PassSequence passes_of(int stage) const;
+  /// Of the model's first copy, under a mirrored schedule.
   [[nodiscard]] int stage_of(int chunk) const { return schedule.stage_of(*this, chunk); }
-  /// The stage that holds the output layer.
-  [[nodiscard]] int output_stage() const { return stage_of(chunks() - 1); }
+  /// The first stage that holds the output layer.
+  [[nodiscard]] int output_stage() const { return schedule.mirrored ? 0 : stage_of(chunks() - 1); }
   /// In the model's order.
   [[nodiscard]] std::vector<int> chunks_on(int stage) const;
-  /// 1 if the chunk's output goes to the next stage, -1 if to the one before, and 0 if it goes to neither.
-  [[nodiscard]] int hop_after(int chunk) const;
+  /// How activations travel into a chunk on `stage`, and out of it: 1 from a stage to the next, -1 from a
+  /// stage to the one before, and 0 if they stay where they are.
+  [[nodiscard]] int hop_before(int stage, int chunk) const;
+  [[nodiscard]] int hop_after(int stage, int chunk) const;
 };
 
 /// `gpus` is a multiple of tp x pp x cp. Throws BadSetting with a remedy.

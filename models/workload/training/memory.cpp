@@ -88,11 +88,12 @@ MemoryUse stage_memory(const TrainConfig& config, const TrainLayout& layout, con
   std::vector<ChunkActivations> saved;
   MemoryUse use;
   for (const int chunk : layout.chunks_on(stage)) {
-    saved.emplace_back();
+    saved.push_back({.largest_layer = 0});
     for (const Unit* unit : model.in_chunk(layout, chunk)) {
       units.push_back(unit);
       weights.add(*unit);
       saved.back().after_forward += unit->saved_bytes;
+      saved.back().largest_layer = std::max(saved.back().largest_layer, unit->saved_bytes);
       saved.back().after_input_gradient += unit->weight_gradient_bytes;
       use.temporary = std::max(use.temporary, unit->scratch_bytes);
     }

@@ -33,7 +33,7 @@ Block OptimizerStep::clip() const {
   if (!offloads_parameters(ops_.config(), layout)) {
     stream(block, state_.parameters() * ops_.config().gradient_bytes());
   }
-  if (layout.gpus() > 1) {
+  if (layout.gpus() > 1 && !layout.schedule.overlaps_steps) {
     block.push_back(ops_.collective(role::world, collective::CollectiveOp::all_reduce, 4, Account::data));
     block.back().idle_account = layout.pp > 1 ? Account::bubble : Account::data;
   }

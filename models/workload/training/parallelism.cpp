@@ -4,8 +4,8 @@
 
 namespace rackcast::workload {
 
-int Parallelism::expert_tp_or_default() const {
-  return expert_tp.value_or(tp / std::gcd(tp, ep));
+int Parallelism::expert_tp_or_default(std::int64_t stage_size) const {
+  return expert_tp.value_or(stage_size % (std::int64_t{tp} * ep) == 0 ? tp : tp / std::gcd(tp, ep));
 }
 
 void Parallelism::declare(Keys& keys) {
@@ -17,7 +17,7 @@ void Parallelism::declare(Keys& keys) {
   keys.add("ep", ep, "Expert-parallel ranks, taken from a stage's tp x cp x dp.").range(1, widest);
   keys.add("expert_tp", expert_tp, "Ranks that split one expert.")
       .range(1, widest)
-      .otherwise("`tp` / gcd(`tp`, `ep`)");
+      .otherwise("`tp` if `tp` x `ep` divides a stage, else `tp` / gcd(`tp`, `ep`)");
   keys.add("virtual_stages", virtual_stages, "Chunks of the model on each stage; above 1 they interleave.")
       .range(1, widest);
   keys.add("zero_stage", zero_stage,
@@ -40,6 +40,9 @@ void Parallelism::declare(Keys& keys) {
            "The layers in each of the pp x virtual_stages chunks, in model order.")
       .range(0, widest)
       .otherwise("even, with fewer at the ends");
+  keys.add("pipeline_rounds", pipeline_rounds,
+           "Times that the pipeline fills and drains in a step. They share the micro-batches evenly.")
+      .range(1, widest);
   keys.add("context_exchange", context_exchange,
            "Context-parallel ranks pass keys and values round, or swap heads.");
   keys.add("rank_order", rank_order, "The dimensions, from neighbouring ranks outwards.");

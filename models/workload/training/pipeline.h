@@ -3,6 +3,7 @@
 #include "sim/settings/values.h"
 
 #include <functional>
+#include <limits>
 
 namespace rackcast::workload {
 
@@ -17,18 +18,24 @@ constexpr auto names_of(PassKind /*tag*/) {
 /// One pass of one micro-batch through one of a stage's chunks.
 struct Pass {
   PassKind kind = PassKind::forward;
-  /// Among the stage's own, from 0 to virtual_stages, in the model's order.
+  /// Among the stage's own, from 0, in the model's order.
   int chunk = 0;
+  /// Among those that go through that chunk.
   int micro_batch = 0;
   /// 1 or -1 if it is paired with the next pass or the one before. A pair receives both its inputs before it
   /// starts, and sends both its outputs when it ends.
   int partner = 0;
+
+  /// Tells apart each chunk under each of `loads` that micro-batches put on it in turn.
+  [[nodiscard]] int variant(int loads) const { return chunk * loads + micro_batch % loads; }
 };
 
 /// The bytes that one micro-batch holds in a chunk until the pass that finds the weights' gradient.
 struct ChunkActivations {
   double after_forward = 0;
   double after_input_gradient = 0;
+  /// Of `after_forward`, the most in one layer. Paired passes take and free memory a layer at a time.
+  double largest_layer = std::numeric_limits<double>::infinity();
 };
 
 /// A stage's passes in order, produced on demand. A stage must take a neighbour's activations in the order in
@@ -36,10 +43,20 @@ struct ChunkActivations {
 struct PassSequence {
   std::int64_t size = 0;
   std::function<Pass(std::int64_t)> at;
-  /// Memory has reached its peak within this many passes.
-  std::int64_t peaks_within = size;
+  /// The passes between these positions bring no new pair and no new peak of memory. Any that follow them
+  /// find the memory as it was before them.
+  std::int64_t repeats_from = size;
+  std::int64_t repeats_until = size;
   /// If the passes follow an Interleaving: its round.
   int round = 1;
+  /// Whether a stage that does not receive ahead stands still until its send and its next receive are both
+  /// done.
+  bool batches_messages = false;
+
+  /// Calls `visit` with each position outside the repeats, in order.
+  void for_each_distinct(const std::function<void(std::int64_t)>& visit) const;
+  /// These passes `times` over, each time for the next `micro_batches`.
+  [[nodiscard]] PassSequence repeated(int times, int micro_batches) const;
 
   /// The most bytes that are held at once. `chunks` are the stage's own.
   [[nodiscard]] double peak(std::span<const ChunkActivations> chunks) const;
@@ -47,6 +64,9 @@ struct PassSequence {
 
 /// Deals the chunks to the stages in turn.
 int round_robin_stage(const TrainLayout& layout, int chunk);
+
+/// Whether a schedule pairs forward passes with backward ones. The request is `experts.overlap`.
+enum class Pairing : std::uint8_t { never, on_request, always };
 
 /// A pipeline schedule. Each is a file schedules/NAME.cpp that defines `PipelineSchedule NAME_schedule()`.
 struct PipelineSchedule {
@@ -59,6 +79,17 @@ struct PipelineSchedule {
   int (*stage_of)(const TrainLayout& layout, int chunk) = round_robin_stage;
   /// Whether it has input-gradient and weight-gradient passes.
   bool splits_backward = false;
+  /// Whether a stage updates its weights without waiting for the others' gradient norm, and checks the update
+  /// afterwards (Qi et al., 2023). It may then end one step after the first stage has begun the next.
+  bool overlaps_steps = false;
+  /// Whether half the micro-batches enter at the last stage, through a second copy of the model that lies the
+  /// other way round.
+  bool mirrored = false;
+  Pairing pairing = Pairing::never;
+  /// If above zero, it needs a pipeline, and this many virtual stages.
+  int virtual_stages = 0;
+  /// As its authors spell it.
+  std::string_view other_name;
 
   /// Interleaved micro-batches go through a chunk this many at a time: pp, or else the next divisor of their
   /// number.

@@ -89,14 +89,15 @@ void add_pairs(RankMap& rank_map, const StageRanks& from, Slot from_slot, const 
 } // namespace
 
 RankMap map_training_ranks(const TrainConfig& config, const TrainLayout& layout, std::span<const GpuId> gpus,
-                           int programs_per_stage) {
+                           int programs_per_stage, std::span<const int> program_of_expert_rank) {
   const std::vector<StageRanks> stages = ranks_by_stage(config, layout);
   std::vector<Rank> ranks(gpus.size());
   std::vector<RankId> everyone;
   for (int stage = 0; stage < layout.pp; ++stage) {
     for (int i = 0; i < layout.stage_size(); ++i) {
       const RankId rank = stages[stage].ranks[i];
-      ranks[rank] = {gpus[rank], stage * programs_per_stage + i / layout.expert_tp % programs_per_stage};
+      const int own = programs_per_stage > 1 ? program_of_expert_rank[i / layout.expert_tp % layout.ep] : 0;
+      ranks[rank] = {gpus[rank], stage * programs_per_stage + own};
       everyone.push_back(static_cast<RankId>(everyone.size()));
     }
   }
@@ -106,7 +107,8 @@ RankMap map_training_ranks(const TrainConfig& config, const TrainLayout& layout,
     add_stage_groups(rank_map, layout, stages[stage]);
     const std::vector<int> chunks = layout.chunks_on(stage);
     for (const role::Channel& channel : role::channels) {
-      if (std::ranges::any_of(chunks, [&](int chunk) { return layout.hop_after(chunk) == channel.hop; })) {
+      if (std::ranges::any_of(chunks,
+                              [&](int chunk) { return layout.hop_after(stage, chunk) == channel.hop; })) {
         const StageRanks& own = stages[stage];
         const StageRanks& next = stages[(stage + layout.pp + channel.hop) % layout.pp];
         add_pairs(rank_map, channel.gradients ? next : own, channel.send, channel.gradients ? own : next,
@@ -116,6 +118,9 @@ RankMap map_training_ranks(const TrainConfig& config, const TrainLayout& layout,
   }
   if (layout.output_stage() > 0 && config.model.tied_embeddings) {
     add_pairs(rank_map, stages.front(), role::embedding, stages[layout.output_stage()], role::embedding);
+  }
+  for (int stage = 0; layout.schedule.mirrored && stage < layout.pp / 2; ++stage) {
+    add_pairs(rank_map, stages[stage], role::mirror, stages[layout.pp - 1 - stage], role::mirror);
   }
   add_groups(rank_map, role::world, everyone, layout.gpus(), [](int /*rank*/) { return 0; });
   return rank_map;

@@ -31,7 +31,9 @@ enum TrainingSlot : Slot {
   turned_forward_send,
   turned_forward_receive,
   turned_backward_send,
-  turned_backward_receive
+  turned_backward_receive,
+  // Between the two stages that hold the same chunks under a mirrored schedule.
+  mirror
 };
 inline constexpr std::array slot_names{"tensor-parallel",   "context-parallel",
                                        "expert-parallel",   "expert tensor-parallel",
@@ -44,7 +46,8 @@ inline constexpr std::array slot_names{"tensor-parallel",   "context-parallel",
                                        "update on host",    "page out",
                                        "page in",           "input",
                                        "forward pipeline",  "forward pipeline",
-                                       "backward pipeline", "backward pipeline"};
+                                       "backward pipeline", "backward pipeline",
+                                       "mirrored stages"};
 
 enum TrainingStream : StreamId {
   layer_stream = main_stream + 1,

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 namespace rackcast::workload {
 namespace {
@@ -16,22 +17,31 @@ struct PassBlocks {
   /// For the channel's last message, after which no receive is posted, and the position of that pass.
   int last_receive = Program::skip;
   std::int64_t last_receive_position = -1;
-  /// For most micro-batches, and for the one at which parameters or gradients move.
-  int usual = Program::skip;
+  /// For most micro-batches, by load, and for the one at which parameters or gradients move.
+  std::vector<int> usual;
   int special = Program::skip;
   int send = Program::skip;
 };
 
-/// A stage's steps: the prologue; a receive, a computation and a send for each pass; the epilogue.
+/// A stage's steps: the prologue; a receive, a computation and a send for each pass; the epilogue. Where
+/// steps overlap, the last of these come first.
 struct StageSteps {
   enum Phase { receive, compute, send, phases };
 
   PassSequence passes;
   int last_micro_batch = 0;
+  int loads = 1;
   int prologue = Program::skip;
   int epilogue = Program::skip;
+  int at_cut = Program::skip;
+  /// The steps that come first.
+  std::int64_t carried = 0;
+  /// Where passes block on messages: for one that receives nothing, the wait for the send before it.
+  int await_send = Program::skip;
   /// By the stage's chunks, then by PassKind.
   std::vector<std::array<PassBlocks, names_of(PassKind{}).size()>> chunks;
+  /// As in StageWork.
+  std::map<std::pair<int, int>, int> pairs;
 
   struct Place {
     std::int64_t position;
@@ -39,61 +49,128 @@ struct StageSteps {
     Pass pass;
   };
 
-  [[nodiscard]] std::int64_t count() const { return phases * passes.size + 2; }
+  [[nodiscard]] std::int64_t count() const { return phases * passes.size + 3; }
   PassBlocks& blocks(std::size_t chunk, PassKind kind) {
     return chunks[chunk][static_cast<std::size_t>(kind)];
   }
+  [[nodiscard]] const PassBlocks& blocks(Pass pass) const {
+    return chunks[pass.chunk][static_cast<std::size_t>(pass.kind)];
+  }
+  [[nodiscard]] int special_micro_batch(PassKind kind) const {
+    return kind == PassKind::forward ? 0 : last_micro_batch;
+  }
+  [[nodiscard]] bool is_special(Pass pass) const {
+    return pass.micro_batch == special_micro_batch(pass.kind);
+  }
+
+  /// For a step after the cut: -1 for the prologue, then one for each phase of each pass, then the epilogue.
+  [[nodiscard]] std::int64_t in_order(std::int64_t step) const {
+    return (step <= carried ? step + count() - 1 : step) - carried - 2;
+  }
 
   /// The passes of a pair go through each phase together.
-  [[nodiscard]] Place place_of(std::int64_t step) const {
-    const std::int64_t position = (step - 1) / phases;
+  [[nodiscard]] Place place_of(std::int64_t index) const {
+    const std::int64_t position = index / phases;
     const Pass pass = passes.at(position);
     if (pass.partner == 0) {
-      return {position, (step - 1) % phases, pass};
+      return {position, index % phases, pass};
     }
     const std::int64_t first = position + std::min(pass.partner, 0);
-    const std::int64_t within = step - 1 - first * phases;
+    const std::int64_t within = index - first * phases;
     return {first + within % 2, within / 2, passes.at(first + within % 2)};
   }
 
-  /// Empty for a receive or a send.
-  [[nodiscard]] std::string name(std::int64_t step) const {
-    if (step == 0 || step == count() - 1) {
-      return step == 0 ? "prologue" : "optimizer";
+  /// The one block of the pass and its partner, if they have one.
+  [[nodiscard]] std::optional<int> pair_of(const Place& place) const {
+    if (place.pass.partner == 0) {
+      return std::nullopt;
     }
-    const auto [position, phase, pass] = place_of(step);
-    return phase != compute ? ""
-                            : fmt::format("{} {}{}", name_of(pass.kind), pass.micro_batch,
-                                          chunks.size() > 1 ? fmt::format(", chunk {}", pass.chunk) : "");
+    const Pass other = passes.at(place.position + place.pass.partner);
+    const auto& [first, second] =
+        place.pass.partner > 0 ? std::tie(place.pass, other) : std::tie(other, place.pass);
+    const auto found = pairs.find({first.variant(loads), second.variant(loads)});
+    const bool usual = first.kind == PassKind::forward && second.kind == PassKind::backward &&
+                       !is_special(first) && !is_special(second);
+    return usual && found != pairs.end() ? std::optional{found->second} : std::nullopt;
+  }
+
+  [[nodiscard]] std::string name(Pass pass) const {
+    return fmt::format("{} {}{}", name_of(pass.kind), pass.micro_batch,
+                       chunks.size() > 1 ? fmt::format(", chunk {}", pass.chunk) : "");
+  }
+
+  /// Empty for a message.
+  [[nodiscard]] std::string name(std::int64_t step) const {
+    if (step == 0) {
+      return "";
+    }
+    const std::int64_t index = in_order(step);
+    if (index < 0 || index == phases * passes.size) {
+      return index < 0 ? "prologue" : "optimizer";
+    }
+    const Place place = place_of(index);
+    if (place.phase != compute) {
+      return "";
+    }
+    return pair_of(place) ? fmt::format("paired {} and {}", name(place.pass),
+                                        name(passes.at(place.position + place.pass.partner)))
+                          : name(place.pass);
+  }
+
+  [[nodiscard]] int receive_of(const Place& place) const {
+    const PassBlocks& own = blocks(place.pass);
+    if (own.receive != Program::skip) {
+      return place.position == own.last_receive_position ? own.last_receive : own.receive;
+    }
+    const bool follows_send = await_send != Program::skip && place.position > 0 &&
+                              blocks(passes.at(place.position - 1)).send != Program::skip;
+    return follows_send ? await_send : Program::skip;
   }
 
   int operator()(std::int64_t step) const {
-    if (step == 0 || step == count() - 1) {
-      return step == 0 ? prologue : epilogue;
+    if (step == 0) {
+      return at_cut;
     }
-    const auto [position, phase, pass] = place_of(step);
-    const PassBlocks& own = chunks[pass.chunk][static_cast<std::size_t>(pass.kind)];
-    switch (phase) {
-    case receive:
-      return position == own.last_receive_position ? own.last_receive : own.receive;
-    case compute:
-      return pass.micro_batch == (pass.kind == PassKind::forward ? 0 : last_micro_batch) ? own.special
-                                                                                         : own.usual;
-    default:
-      return own.send;
+    const std::int64_t index = in_order(step);
+    if (index < 0 || index == phases * passes.size) {
+      return index < 0 ? prologue : epilogue;
     }
+    const Place place = place_of(index);
+    if (place.phase != compute) {
+      return place.phase == receive ? receive_of(place) : blocks(place.pass).send;
+    }
+    if (const std::optional<int> pair = pair_of(place)) {
+      return place.pass.partner > 0 ? *pair : Program::skip;
+    }
+    const PassBlocks& own = blocks(place.pass);
+    return is_special(place.pass) ? own.special : own.usual[place.pass.micro_batch % loads];
   }
 };
 
-/// Gives the passes that use `channel` their sends and receives. `chunks` are the stage's.
-void write_channel(Script& script, const TrainLayout& layout, std::span<const int> chunks,
-                   const role::Channel& channel, StageWork& work, StageSteps& steps) {
+constexpr Op await_message(StreamId stream) {
+  Op wait = wait_for(stream, Account::pipeline);
+  wait.idle_account = Account::bubble;
+  return wait;
+}
+
+/// What a stage that blocks on its messages does once it has posted them. Such a stage has one chunk.
+Block await_sends(const StageWork& work) {
+  Block block{await_message(role::forward_send_stream), await_message(role::backward_send_stream)};
+  block.insert(block.end(), work.after_blocking.begin(), work.after_blocking.end());
+  return block;
+}
+
+/// Gives the passes that use `channel` their sends and receives.
+void write_channel(Script& script, const TrainLayout& layout, int stage, const role::Channel& channel,
+                   StageWork& work, StageSteps& steps) {
+  const std::vector<int> chunks = layout.chunks_on(stage);
   // A pass receives on one side of its chunk and sends on the other. Side 0 faces the model's input.
   const int receiving_side = channel.gradients ? 1 : 0;
   const auto users_on = [&](int side) {
     std::vector<PassBlocks*> users;
     for (std::size_t own = 0; own < chunks.size(); ++own) {
-      if (layout.hop_after(chunks[own] - 1 + side) == channel.hop) {
+      if ((side == 0 ? layout.hop_before(stage, chunks[own]) : layout.hop_after(stage, chunks[own])) ==
+          channel.hop) {
         users.push_back(&steps.blocks(own, channel.gradients ? PassKind::backward : PassKind::forward));
         if (channel.gradients) {
           users.push_back(&steps.blocks(own, PassKind::input_gradient));
@@ -118,10 +195,11 @@ void write_channel(Script& script, const TrainLayout& layout, std::span<const in
     return;
   }
   const Op post = message(channel.receive, channel.receive_stream);
-  Block take{wait_for(channel.receive_stream, Account::pipeline)};
-  take[0].idle_account = Account::bubble;
+  const bool ahead = work.receive_ahead;
+  Block take = steps.await_send != Program::skip ? script.blocks[steps.await_send] : Block{};
+  take.insert(take.begin(), await_message(channel.receive_stream));
   take.insert(take.end(), work.after_receive.begin(), work.after_receive.end());
-  if (work.receive_ahead) {
+  if (ahead) {
     work.prologue.push_back(post);
     std::int64_t position = steps.passes.size;
     PassBlocks* last = nullptr;
@@ -132,7 +210,7 @@ void write_channel(Script& script, const TrainLayout& layout, std::span<const in
     last->last_receive = script.add(take);
     last->last_receive_position = position;
   }
-  take.insert(take.begin() + (work.receive_ahead ? 1 : 0), post);
+  take.insert(take.begin() + (ahead ? 1 : 0), post);
   const int receive = script.add(std::move(take));
   for (PassBlocks* blocks : receivers) {
     blocks->receive = receive;
@@ -143,18 +221,25 @@ void write_channel(Script& script, const TrainLayout& layout, std::span<const in
 
 Program write_stage_program(Script& script, const TrainLayout& layout, int stage, StageWork work) {
   const auto first_block = static_cast<int>(script.blocks.size());
-  StageSteps steps{layout.passes_of(stage), layout.micro_batches - 1};
-  steps.chunks.resize(work.chunks.size());
-  const std::vector<int> chunks = layout.chunks_on(stage);
+  StageSteps steps{layout.passes_of(stage), layout.micro_batches_per_chunk() - 1, work.loads};
+  steps.chunks.resize(work.chunks.size() / work.loads);
+  if (steps.passes.batches_messages && !work.receive_ahead && layout.pp > 1) {
+    steps.await_send = script.add(await_sends(work));
+  }
   for (const role::Channel& channel : role::channels) {
-    write_channel(script, layout, chunks, channel, work, steps);
+    write_channel(script, layout, stage, channel, work, steps);
+  }
+  for (auto& [chunks, block] : work.pairs) {
+    steps.pairs[chunks] = script.add(std::move(block));
   }
   for (std::size_t index = 0; index < work.chunks.size(); ++index) {
     StageWork::Chunk& chunk = work.chunks[index];
     const auto add = [&](PassKind kind, Block& usual, Block* special) {
-      PassBlocks& blocks = steps.blocks(index, kind);
-      blocks.usual = script.add(std::move(usual));
-      blocks.special = special != nullptr ? script.add(std::move(*special)) : blocks.usual;
+      PassBlocks& blocks = steps.blocks(index / work.loads, kind);
+      blocks.usual.push_back(script.add(std::move(usual)));
+      if (std::ssize(blocks.usual) - 1 == steps.special_micro_batch(kind) % work.loads) {
+        blocks.special = special != nullptr ? script.add(std::move(*special)) : blocks.usual.back();
+      }
     };
     add(PassKind::forward, chunk.forward, &chunk.first_forward);
     add(PassKind::backward, chunk.backward, &chunk.last_backward);
@@ -163,6 +248,8 @@ Program write_stage_program(Script& script, const TrainLayout& layout, int stage
   }
   steps.prologue = script.add(std::move(work.prologue));
   steps.epilogue = script.add(std::move(work.epilogue));
+  steps.at_cut = script.add(std::move(work.at_cut));
+  steps.carried = work.carried ? std::int64_t{StageSteps::phases} * *work.carried + 1 : 0;
 
   Program program{.steps = steps.count(),
                   .block_at = steps,

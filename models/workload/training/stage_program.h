@@ -3,6 +3,8 @@
 #include "models/workload/graph/program.h"
 #include "models/workload/training/layout.h"
 
+#include <map>
+
 namespace rackcast::workload {
 
 /// What one stage computes, whatever the schedule.
@@ -20,13 +22,24 @@ struct StageWork {
   };
 
   Block prologue;
+  /// By Pass::variant() of `loads`.
   std::vector<Chunk> chunks;
+  int loads = 1;
   Block epilogue;
   /// Between stages, from each rank.
   Bytes message;
   Block after_receive;
   /// Whether a receive is posted before it is needed.
   bool receive_ahead = false;
+  /// Follows each wait for messages, where the passes block on them.
+  Block after_blocking;
+  /// A usual forward pass and a usual backward pass together, by their positions in `chunks`. Paired passes
+  /// that are not here run one after the other.
+  std::map<std::pair<int, int>, Block> pairs;
+  /// Where steps overlap, a steady step is cut where the first stage has sent its last gradient back. It
+  /// opens with `at_cut`. Then come the last `carried` passes of the step before, and its epilogue.
+  Block at_cut;
+  std::optional<int> carried;
 };
 
 /// Puts a stage's passes in the schedule's order, with the sends and receives between them.

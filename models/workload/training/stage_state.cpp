@@ -80,6 +80,18 @@ void StageState::write_prologue() {
   prologue_ = block.block();
 }
 
+Block StageState::sum_between_stages() const {
+  const bool mirrored = layout_.schedule.mirrored;
+  const double owned = owned_parameters(mirrored ? weights_.trained : Parameters{tied_parameters_}, layout_);
+  if (owned == 0) {
+    return {};
+  }
+  Op sum = ops_.collective(mirrored ? role::mirror : role::embedding, collective::CollectiveOp::all_reduce,
+                           owned * config_.gradient_bytes(), Account::pipeline);
+  sum.idle_account = Account::bubble;
+  return {sum};
+}
+
 Block StageState::epilogue() const {
   BlockWriter block;
   if (!schedule_.reduces_each_pass && !config_.framework.overlap.gradients) {
@@ -87,12 +99,8 @@ Block StageState::epilogue() const {
   }
   block.add(DataParallel::await);
   host_.await_gradients(block);
-  if (tied_parameters_ > 0) {
-    Op sum = ops_.collective(role::embedding, collective::CollectiveOp::all_reduce,
-                             owned_parameters({tied_parameters_}, layout_) * config_.gradient_bytes(),
-                             Account::pipeline);
-    sum.idle_account = Account::bubble;
-    block.add(sum);
+  if (!layout_.schedule.overlaps_steps) {
+    block.add(sum_between_stages());
   }
 
   const OptimizerStep optimizer{ops_, weights_, optimizer_};

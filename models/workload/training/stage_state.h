@@ -21,6 +21,8 @@ public:
   /// What begins a step, and what ends it: the last reductions, clipping, and the update.
   [[nodiscard]] const Block& prologue() const { return prologue_; }
   [[nodiscard]] Block epilogue() const;
+  /// Sums the gradients of which another stage has a copy. The epilogue does that, unless steps overlap.
+  [[nodiscard]] Block sum_between_stages() const;
 
   /// Writes the gathers, reductions and offload of one pass through a chunk. Call before() and after() around
   /// each unit's work, in the order in which the pass runs them, and then finish().

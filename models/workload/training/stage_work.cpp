@@ -1,5 +1,6 @@
 #include "models/workload/training/stage_work.h"
 
+#include "models/workload/training/paired_passes.h"
 #include "models/workload/training/stage_state.h"
 
 #include <cmath>
@@ -9,32 +10,49 @@ namespace {
 
 class StageWriter {
 public:
-  StageWriter(const OpMaker& ops, const ModelUnits& model, int stage)
-      : ops_(ops), config_(ops.config()), layout_(ops.layout()), state_(ops, model, stage) {}
+  StageWriter(const OpMaker& ops, std::span<const ModelUnits> models, int stage)
+      : ops_(ops), config_(ops.config()), layout_(ops.layout()), model_(models.front()), stage_(stage) {
+    states_.reserve(models.size());
+    for (const ModelUnits& model : models) {
+      states_.emplace_back(ops, model, stage);
+    }
+  }
 
   StageWork write() {
-    StageWork work{.prologue = state_.prologue(), .receive_ahead = receives_ahead(config_, layout_)};
-    for (std::size_t chunk = 0; chunk < state_.chunks(); ++chunk) {
-      work.chunks.push_back({pass(chunk, PassKind::forward, false), pass(chunk, PassKind::backward, false),
-                             pass(chunk, PassKind::forward, true), pass(chunk, PassKind::backward, true)});
+    const StageState& state = states_.front();
+    StageWork work{.prologue = state.prologue(), .receive_ahead = receives_ahead(config_, layout_)};
+    work.loads = static_cast<int>(states_.size());
+    for (std::size_t index = 0; index < states_.size() * state.chunks(); ++index) {
+      work.chunks.push_back({pass(index, PassKind::forward, false), pass(index, PassKind::backward, false),
+                             pass(index, PassKind::forward, true), pass(index, PassKind::backward, true)});
       if (StageWork::Chunk& blocks = work.chunks.back(); layout_.schedule.splits_backward) {
-        blocks.input_gradient = pass(chunk, PassKind::input_gradient, false);
-        blocks.weight_gradient = pass(chunk, PassKind::weight_gradient, false);
-        blocks.last_weight_gradient = pass(chunk, PassKind::weight_gradient, true);
+        blocks.input_gradient = pass(index, PassKind::input_gradient, false);
+        blocks.weight_gradient = pass(index, PassKind::weight_gradient, false);
+        blocks.last_weight_gradient = pass(index, PassKind::weight_gradient, true);
       }
     }
-    work.epilogue = state_.epilogue();
+    work.epilogue = state.epilogue();
     describe_message(work);
+    if (layout_.paired) {
+      write_pairs(work);
+    }
+    if (layout_.schedule.overlaps_steps) {
+      work.at_cut = state.sum_between_stages();
+      work.carried = carried_passes(work);
+    }
     return work;
   }
 
 private:
-  [[nodiscard]] Block pass(std::size_t chunk, PassKind kind, bool at_edge) const {
+  /// `index` is a position in StageWork::chunks.
+  [[nodiscard]] Block pass(std::size_t index, PassKind kind, bool at_edge) const {
+    const StageState& state = states_[index % states_.size()];
+    const std::size_t chunk = index / states_.size();
     constexpr std::array by_kind{&Unit::forward, &Unit::backward, &Unit::input_gradient,
                                  &Unit::weight_gradient};
-    const std::vector<const Unit*>& units = state_.units(chunk);
+    const std::vector<const Unit*>& units = state.units(chunk);
     BlockWriter block;
-    StageState::Traffic traffic{state_, block, chunk, kind, at_edge};
+    StageState::Traffic traffic{state, block, chunk, kind, at_edge};
     for (std::size_t i = 0; i < units.size(); ++i) {
       const std::size_t unit = kind == PassKind::forward ? i : units.size() - 1 - i;
       traffic.before(unit);
@@ -45,7 +63,59 @@ private:
     return block.block();
   }
 
+  void write_pairs(StageWork& work) const {
+    const PassSequence passes = layout_.passes_of(stage_);
+    passes.for_each_distinct([&](std::int64_t position) {
+      Pass there = passes.at(position);
+      if (there.partner <= 0) {
+        return;
+      }
+      // The same two chunks meet again with the loads of later micro-batches.
+      Pass back = passes.at(position + 1);
+      for (int load = 0; load < work.loads; ++load, ++there.micro_batch, ++back.micro_batch) {
+        const int first = there.variant(work.loads);
+        const int second = back.variant(work.loads);
+        if (const auto [pair, fresh] = work.pairs.try_emplace({first, second}); fresh) {
+          pair->second = pair_passes(ops_.script(), work.chunks[first].forward, work.chunks[second].backward,
+                                     pass(second, PassKind::weight_gradient, false));
+        }
+      }
+    });
+  }
+
+  [[nodiscard]] double kernel_seconds(const Block& block) const {
+    double seconds = 0;
+    for (const Op& op : block) {
+      seconds += op.kind == Op::Kind::kernel ? ops_.script().kernels[op.index].alone().seconds() : 0;
+    }
+    return seconds;
+  }
+
+  /// Every stage has its last weight gradient left at the cut. This one has as many more as it can run while
+  /// the next step's first micro-batch comes through the stages before it.
+  [[nodiscard]] int carried_passes(const StageWork& work) const {
+    double room = 0;
+    for (int chunk = 0; layout_.stage_of(chunk) != stage_; ++chunk) {
+      for (const Unit* unit : model_.in_chunk(layout_, chunk)) {
+        room += kernel_seconds(unit->forward);
+      }
+    }
+    const PassSequence passes = layout_.passes_of(stage_);
+    int carried = 1;
+    for (;; ++carried) {
+      const Pass earlier = passes.at(passes.size - 1 - carried);
+      room -= kernel_seconds(work.chunks[earlier.variant(work.loads)].weight_gradient);
+      if (earlier.kind != PassKind::weight_gradient || room < 0) {
+        return carried;
+      }
+    }
+  }
+
   void describe_message(StageWork& work) const {
+    if (ops_.overheads() && layout_.pp > 1) {
+      // Megatron synchronises with the GPU after a batch of sends and receives.
+      work.after_blocking = {ops_.script().delay({})};
+    }
     const double whole = 1.0 * layout_.tokens() * config_.model.hidden * config_.activation_bytes();
     const bool regathered =
         !layout_.sequence_parallel && layout_.tp > 1 && config_.framework.split_pipeline_messages;
@@ -59,18 +129,23 @@ private:
   const OpMaker& ops_;
   const TrainConfig& config_;
   const TrainLayout& layout_;
-  StageState state_;
+  const ModelUnits& model_;
+  int stage_;
+  /// By load.
+  std::vector<StageState> states_;
 };
 
 } // namespace
 
 bool receives_ahead(const TrainConfig& config, const TrainLayout& layout) {
-  const bool plain = layout.virtual_stages == 1 && layout.schedule.name == one_f_one_b_schedule().name;
-  return config.framework.overlap.pipeline && (!plain || config.framework.overlap.plain_1f1b);
+  const catalog::Overlap& overlap = config.framework.overlap;
+  // A schedule that splits the backward pass comes with a runtime that overlaps its messages.
+  return layout.schedule.splits_backward ||
+         (overlap.pipeline && (overlap.plain_1f1b || !layout.passes_of(0).batches_messages));
 }
 
-StageWork write_stage_work(const OpMaker& ops, const ModelUnits& model, int stage) {
-  return StageWriter{ops, model, stage}.write();
+StageWork write_stage_work(const OpMaker& ops, std::span<const ModelUnits> models, int stage) {
+  return StageWriter{ops, models, stage}.write();
 }
 
 } // namespace rackcast::workload

@@ -113,16 +113,23 @@ public:
   [[nodiscard]] JobMemory host_memory() const override {
     return {.bytes = hosts_->memory_by_node(), .checked = spec_.check_memory, .remedy = "offload less"};
   }
-  void start(Callback done) override { workload_->start(done); }
+  void start(Callback done) override { workload_->start(done, config_.steps); }
   [[nodiscard]] double progress() const override { return workload_->progress(); }
   [[nodiscard]] std::string waiting_for() const override { return workload_->waiting_for(); }
 
   void report(JobOutcome& outcome, const Record& record) override {
-    const TrainOutcome& step = outcome.figures.emplace<TrainOutcome>(measure(outcome.seconds()));
-    outcome.work = {.tokens = step.tokens_per_s * step.step_s,
+    const TrainOutcome& step =
+        outcome.figures.emplace<TrainOutcome>(measure(outcome.seconds() / config_.steps));
+    outcome.work = {.tokens = step.tokens_per_s * outcome.seconds(),
                     .step_s = step.step_s,
                     .parameters = std::round(step.parameters)};
     report_step(record, step);
+    if (config_.steps > 1) {
+      const Record steps = record.list("each_step");
+      for (const Time time : workload_->run_times()) {
+        steps.append().set("step_time_s", time.seconds());
+      }
+    }
     hosts_->report(record);
     record.set("model", config_.model.name);
     record.set("parameters", whole_count(step.parameters));

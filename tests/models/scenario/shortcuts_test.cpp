@@ -47,7 +47,10 @@ private:
     const int cp = std::min(one_of({1, 1, 2}), nodes_ * 8 / tp / pp);
     const int dp = nodes_ * 8 / tp / pp / cp;
     const int chunks = pp > 1 ? one_of({1, 2}) : 1;
-    const bool experts = dice_.one_in(4);
+    const bool experts = dice_.one_in(3);
+    const std::string schedule = pp == 1       ? "1f1b"
+                                 : chunks == 1 ? dice_.one_of("1f1b|zero_bubble|zero_bubble_2p|dualpipe")
+                                               : dice_.one_of("1f1b|1f1b|1f1b|zb_v|v_half|v_min");
     set(".model",
         fmt::format("{{base: {}, layers: {}, vocab: 32000}}", experts ? "mixtral-8x7b" : "llama3-8b",
                     std::int64_t{pp} * chunks + dice_.below(3)));
@@ -56,11 +59,14 @@ private:
     set(".check_memory", false);
     set(".seq_len", one_of({2048, 8192}));
     set(".recompute", one_of({"none", "selective", "full"}));
-    set(".global_batch", dp * pp * one_of({1, 2}));
+    set(".global_batch", dp * pp * (schedule == "dualpipe" ? 2 : one_of({1, 2})));
     set(".parallel", fmt::format("{{tp: {}, pp: {}, cp: {}, dp: {}, virtual_stages: {}, zero_stage: {}}}", tp,
                                  pp, cp, dp, chunks, dice_.below(4)));
+    set(".parallel.schedule", schedule);
+    set(".steps", dice_.one_in(8) ? 2 : 1);
     if (experts) {
       set(".parallel.ep", std::min(8, tp * cp * dp));
+      set(".experts.overlap", schedule == "1f1b" && tp * cp * dp > 1 && dice_.one_in(2));
       set(".expert_imbalance", one_of({1.0, 1.4}));
     }
   }

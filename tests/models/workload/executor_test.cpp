@@ -6,7 +6,7 @@
 #include "models/workload/training/roles.h"
 #include "models/workload/training/stage_program.h"
 #include "models/workload/training/train_job.h"
-#include "tests/support/clusters.h"
+#include "tests/models/workload/bare_rig.h"
 
 #include <numeric>
 
@@ -14,52 +14,6 @@ namespace rackcast::workload {
 namespace {
 
 using doctest::Contains;
-
-/// Runs scripts on bare wires: one switch, and one GPU and NIC a node.
-struct BareRig {
-  explicit BareRig(int ranks, const std::string& rate = "50GB/s")
-      : topology(hosts_on(ranks, "topology: single-switch, link_latency: 0s, link_rate: " + rate), false),
-        devices(engine, topology.gpu_spec(0), ranks), jobs_on_node(ranks, 1) {}
-
-  Op busy(Time duration) { return script.kernel({topology.gpu_spec(0), gpu::FixedKernel{duration}, 0}); }
-  void on_done() { end = engine.now(); }
-
-  void run(RankMap rank_map, bool exact) {
-    rank_map.plan_groups(script, nccl, 0, engine);
-    workload.emplace(std::move(script), std::move(rank_map),
-                     Environment{engine, topology, *network, devices, runner, jobs_on_node}, exact);
-    workload->start(Callback::to<&BareRig::on_done>(this));
-    engine.run();
-  }
-
-  /// A forward pass takes `forward` through each chunk, and so does each half of a backward pass.
-  void run_pipeline(const TrainLayout& layout, Time forward, Bytes message, bool exact) {
-    script.slot_names.assign(role::slot_names.begin(), role::slot_names.end());
-    const Block there{busy(forward * 0.5), busy(forward * 0.5)};
-    const Block back{busy(forward), busy(forward)};
-    for (int stage = 0; stage < layout.pp; ++stage) {
-      StageWork work{.message = message, .receive_ahead = layout.micro_batches % 2 == 1};
-      work.chunks.assign(layout.virtual_stages, {there, back, there, back, there, there, there});
-      script.programs.push_back(write_stage_program(script, layout, stage, work));
-    }
-    std::vector<GpuId> gpus(layout.pp);
-    std::iota(gpus.begin(), gpus.end(), 0);
-    run(map_training_ranks({}, layout, gpus, 1), exact);
-  }
-
-  Catalog catalog;
-  Engine engine;
-  Topology topology;
-  gpu::Devices devices;
-  std::vector<int> jobs_on_node;
-  std::unique_ptr<network::Network> network = network::make_flow_network(engine, topology);
-  collective::CollectiveRunner runner{engine, *network};
-  collective::NcclSettings settings;
-  collective::Nccl nccl{topology, catalog, settings, false};
-  Script script;
-  std::optional<Workload> workload;
-  std::optional<Time> end;
-};
 
 TEST_CASE("the host holds up short kernels, and runs ahead of long ones until it synchronises") {
   for (const bool exact : {false, true}) {
@@ -104,10 +58,6 @@ TEST_CASE("a CUDA graph is one launch, with or without shortcuts") {
     // The last of 20 launches, and then its five kernels.
     CHECK(rig.end == 2050_us);
   }
-}
-
-PipelineSchedule schedule_named(const char* name) {
-  return Value<PipelineSchedule>::read(Node::scalar(name), {});
 }
 
 TEST_CASE("a real pipeline: 1F1B on 4 stages takes 33 ms, 9 of them idle on each") {
@@ -173,38 +123,7 @@ PassSequence listed(const std::vector<Pass>& passes) {
   return {std::ssize(passes), [passes](std::int64_t position) { return passes[position]; }};
 }
 
-/// ZB-H1 (Qi et al., 2023): 1F1B, but stage s puts off each weight gradient by s micro-batches.
-PassSequence zb_h1_passes(const TrainLayout& layout, int stage) {
-  std::vector<Pass> passes;
-  for (int turn = -layout.pp; turn < layout.micro_batches + stage; ++turn) {
-    for (const Pass pass : {Pass{PassKind::forward, 0, turn + layout.pp - stage - 1},
-                            {PassKind::input_gradient, 0, turn},
-                            {PassKind::weight_gradient, 0, turn - stage}}) {
-      if (pass.micro_batch >= 0 && pass.micro_batch < layout.micro_batches) {
-        passes.push_back(pass);
-      }
-    }
-  }
-  return listed(passes);
-}
-
-constexpr PipelineSchedule zb_h1{.name = "zb_h1", .passes = zb_h1_passes, .splits_backward = true};
-
-TEST_CASE("a schedule that defers weight gradients has a third of 1F1B's bubble") {
-  for (const int micro_batches : {8, 9}) {
-    // The paper's bubble is (stages - 1) x (forward + input gradient - weight gradient).
-    BareRig rig{4};
-    rig.run_pipeline({.pp = 4, .micro_batches = micro_batches, .schedule = zb_h1}, 1_ms, 0_B, false);
-    CHECK(rig.end == 3_ms * micro_batches + 3_ms);
-  }
-  // Stage s holds 4 - s micro-batches whole, and what s others keep for their weight gradients.
-  const std::vector<ChunkActivations> chunk{{.after_forward = 10, .after_input_gradient = 4}};
-  for (int stage = 0; stage < 4; ++stage) {
-    CHECK(zb_h1_passes({.pp = 4, .micro_batches = 8}, stage).peak(chunk) == 10 * (4 - stage) + 4 * stage);
-  }
-}
-
-TEST_CASE("a real model does the same work under that schedule, in a shorter step") {
+TEST_CASE("a real model does the same work under a zero-bubble schedule, in a shorter step") {
   const auto run_under = [](const PipelineSchedule& schedule) {
     BareRig rig{4};
     const GpuSpec& gpu = rig.topology.gpu_spec(0);
@@ -222,7 +141,7 @@ TEST_CASE("a real model does the same work under that schedule, in a shorter ste
     return std::pair{rig.end.value(), rig.workload->mean_seconds().of(Account::compute)};
   };
   const auto [whole_step, whole_work] = run_under(one_f_one_b_schedule());
-  const auto [split_step, split_work] = run_under(zb_h1);
+  const auto [split_step, split_work] = run_under(schedule_named("zero_bubble"));
   CHECK(split_work == near(whole_work, 0.01));
   CHECK(split_step < whole_step);
 }

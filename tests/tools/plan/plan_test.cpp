@@ -85,6 +85,33 @@ TEST_CASE("a passing fault changes no step of a plan, and is paid for once") {
         plan("[{gpu: 0, slowdown: 3}]").number("candidates.0.step_time_s"));
 }
 
+TEST_CASE("under every schedule, no step beats its bound") {
+  const std::vector<std::string> schedules{"zero_bubble", "zero_bubble_2p", "zb_v", "v_half",
+                                           "v_min",       "dualpipe",       "1f1b"};
+  for_all(7, [&](Dice& dice) {
+    const std::string& schedule = schedules[dice.turn() % schedules.size()];
+    const Scenario scenario =
+        scenario_of(small_job, {{"jobs.0.train.parallel", "{cp: 1, schedule: " + schedule + "}"},
+                                {"jobs.0.train.experts.overlap", schedule == "1f1b" ? "true" : "false"},
+                                {"jobs.0.train.model.experts", "2"},
+                                {"jobs.0.train.model.layers", dice.one_of("2|3|6")},
+                                {"jobs.0.train.seq_len", dice.one_of("128|4096")},
+                                {"jobs.0.train.global_batch", dice.one_of("8|24")},
+                                {"jobs.0.train.micro_batch", "1"},
+                                {"jobs.0.train.recompute", "none"}});
+    INFO(scenario.yaml());
+    const StudyOptions options;
+    StudyProgress progress{options};
+    const LayoutProblem problem{OpenJob{HandleAccess::document(scenario), true}};
+    const LayoutRanking all = search_layouts(problem, {.simulations = 1 << 30, .exhaustive = true}, progress);
+    REQUIRE(!all.layouts.empty());
+    for (const SimulatedLayout& layout : all.layouts) {
+      INFO(layout.choice.describe());
+      CHECK(layout.bound_seconds * 0.99 <= layout.step_seconds);
+    }
+  });
+}
+
 TEST_CASE("on random cases the winner is that of simulating every layout, and no step beats its bound") {
   for_all(3, [&](Dice& dice) {
     const Scenario scenario = random_plan(dice, cases_were_asked_for() ? 64 : 4);

@@ -52,7 +52,8 @@ void warn_of_idle_framework_keys(const TrainConfig& config, const TrainLayout& l
           {"master_remainders"}, "it needs bf16, Adam and a zero_stage below 3");
   warn_if(layout.pp == 1, {"overlap.pipeline", "overlap.plain_1f1b", "split_pipeline_messages"},
           "there is no pipeline");
-  const bool plain = layout.virtual_stages == 1 && layout.schedule.name == one_f_one_b_schedule().name;
+  warn_if(layout.schedule.splits_backward, {"overlap.pipeline"}, "the schedule always overlaps its messages");
+  const bool plain = layout.passes_of(0).batches_messages;
   warn_if(plain && !overlap.plain_1f1b, {"overlap.pipeline"},
           "without virtual stages, 1F1B also needs overlap.plain_1f1b");
   warn_if(!plain, {"overlap.plain_1f1b"}, "the schedule is another");

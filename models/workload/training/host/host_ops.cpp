@@ -56,7 +56,7 @@ void HostOps::page(BlockWriter& block, double bytes) const {
 
 void HostOps::begin_step(BlockWriter& block) const {
   if (reads_input(true)) {
-    block.add(on_stream(role::input_stream, read_input(ops_.layout().micro_batches)));
+    block.add(on_stream(role::input_stream, read_input(ops_.layout().micro_batches_per_chunk())));
   }
 }
 

@@ -32,7 +32,7 @@ public:
   /// `paged` is what unified memory keeps off the GPU, and `optimizer` the bytes of that state.
   HostOps(const OpMaker& ops, int stage, double paged, double optimizer)
       : ops_(ops), use_(ops.config().host), stage_(stage), paged_each_step_(std::min(paged, optimizer)),
-        paged_each_pass_((paged - paged_each_step_) / ops.layout().virtual_stages),
+        paged_each_pass_((paged - paged_each_step_) / std::ssize(ops.layout().chunks_on(stage))),
         shards_on_host_(offloads_parameters(ops.config(), ops.layout())) {}
 
   void begin_step(BlockWriter& block) const;
@@ -59,7 +59,7 @@ private:
   [[nodiscard]] Op to_host(double bytes) const;
   [[nodiscard]] Op to_gpu(double bytes) const;
   [[nodiscard]] bool reads_input(bool ahead) const {
-    return stage_ == 0 && use_.input && use_.input->prefetch == ahead;
+    return ops_.layout().chunks_on(stage_).front() == 0 && use_.input && use_.input->prefetch == ahead;
   }
   [[nodiscard]] Op read_input(int micro_batches) const;
   void page(BlockWriter& block, double bytes) const;

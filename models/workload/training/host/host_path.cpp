@@ -91,7 +91,8 @@ void TrainingHosts::plan_input(TrainingStep& step, SharedHosts& shared) {
         for (collective::Lane& lane : plan.lanes) {
           lane.cap = Rate::from_bytes_per_s(lane.bytes / seconds);
         }
-        if (const double a_step = seconds * (input.prefetch ? 1 : layout_.micro_batches); a_step > input_s_) {
+        if (const double a_step = seconds * (input.prefetch ? 1 : layout_.micro_batches_per_chunk());
+            a_step > input_s_) {
           input_s_ = a_step;
           input_limit_ = limit;
         }

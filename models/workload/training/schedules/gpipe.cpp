@@ -10,7 +10,7 @@ PassSequence gpipe_passes(const TrainLayout& layout, int /*stage*/) {
     return position < forwards ? order.pass(PassKind::forward, position)
                                : order.pass(PassKind::backward, position - forwards);
   };
-  return {.size = 2 * forwards, .at = at, .peaks_within = forwards, .round = order.round};
+  return {.size = 2 * forwards, .at = at, .repeats_from = forwards, .round = order.round};
 }
 
 } // namespace

@@ -19,6 +19,8 @@
     parallel.sequence_parallel: false
     parallel.schedule: gpipe
     parallel.layers_per_stage: [3, 1]
+    parallel.pipeline_rounds: 2
+    steps: 2
     parallel.rank_order: [tp, cp, pp, dp]
     optimizer: muon
     offload.optimizer: true
@@ -35,7 +37,7 @@
 - from: train
   under: jobs.0.train
   with: {.model.experts: 8, .parallel.ep: 4}
-  keys: {parallel.ep: 2, parallel.expert_tp: 2, expert_imbalance: 1.5}
+  keys: {parallel.ep: 2, parallel.expert_tp: 2, expert_imbalance: 1.5, experts.overlap: true}
 - from: train
   under: jobs.0.train
   with: {.input: {sample_size: 1MB, prefetch: false}, cluster.node.host.storage_rate: 1TB/s}
