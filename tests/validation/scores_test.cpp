@@ -1,5 +1,6 @@
 #include "sim/statistics.h"
 #include "tests/validation/cases.h"
+#include "validation/scores/rankings.h"
 #include "validation/scores/scores.h"
 
 #include <cmath>

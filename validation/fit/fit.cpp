@@ -11,6 +11,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 
 namespace rackcast::validation {
@@ -30,23 +31,32 @@ std::vector<Case> cross_validate(const StageFit& fit, const std::vector<Case>& c
   return held_out;
 }
 
-/// Sets the frameworks' factors from a predicted step time to the range that held nine in ten measured ones.
-Node with_step_time_range(Node profile, std::span<const Case> held_out, const Catalog& catalog,
-                          const Record& report) {
-  std::vector<double> factors;
-  for (const Case& each : held_out) {
-    if (each.is_scored()) {
-      factors.push_back(1 / each.ratio());
+/// Sets the frameworks' factors from a predicted step time to the range that held nine in ten measured ones,
+/// for dense models and for those with experts.
+Node with_step_time_ranges(Node profile, std::span<const Case> held_out, const Catalog& catalog,
+                           const Record& report) {
+  for (const bool experts : {false, true}) {
+    std::vector<double> factors;
+    for (const Case& each : held_out) {
+      if (each.is_scored() && (each.row.get_or("experts", 0) > 0) == experts) {
+        factors.push_back(1 / each.ratio());
+      }
     }
-  }
-  if (factors.empty()) {
-    return profile;
-  }
-  for (const auto& [key, factor] : {std::pair{"range_low", std::min(1.0, quantile_of(factors, 0.05))},
-                                    std::pair{"range_high", std::max(1.0, quantile_of(factors, 0.95))}}) {
-    report.set(key, factor);
-    for (const EntryName& entry : entries_stating(catalog, "frameworks", key)) {
-      profile = with_setting(profile, entry, key, Node::scalar(fmt::format("{:.3f}", factor)));
+    if (factors.empty()) {
+      continue;
+    }
+    // Rounded outwards, so that the range as written holds as many.
+    const double low = std::floor(1000 * std::min(1.0, quantile_of(factors, 0.05))) / 1000;
+    const double high = std::ceil(1000 * std::max(1.0, quantile_of(factors, 0.95))) / 1000;
+    const std::string range = experts ? "expert_range" : "range";
+    const auto held =
+        std::ranges::count_if(factors, [&](double each) { return low <= each && each <= high; });
+    report.set(range + "_holds", static_cast<double>(held) / static_cast<double>(factors.size()));
+    for (const auto& [key, factor] : {std::pair{range + "_low", low}, std::pair{range + "_high", high}}) {
+      report.set(key, factor);
+      for (const EntryName& entry : entries_stating(catalog, "frameworks", key)) {
+        profile = with_setting(profile, entry, key, Node::scalar(fmt::format("{:.3f}", factor)));
+      }
     }
   }
   return profile;
@@ -79,7 +89,7 @@ void fit_stage(const Stage& stage, std::vector<Case> cases, const Catalog& unfit
     folds.set("column", column);
     write_scores(folds, held_out, {&column, 1});
     if (sets_range && column == "model") {
-      fit.profile = with_step_time_range(fit.profile, held_out, catalog, folds);
+      fit.profile = with_step_time_ranges(fit.profile, held_out, catalog, folds);
     }
   }
 }

@@ -47,15 +47,25 @@ std::set<EntryName> entries_read(const Case& each, const Stage& stage, const Cat
 }
 
 /// Each source weighs 1 in all. One with only a few rows weighs less, or its noise would be taken for fact.
+/// Rows with the same `group` repeat one configuration, and together count as one.
 void weigh_sources(std::vector<LeastSquares::Term>& terms, std::span<const Case* const> cases,
                    const std::function<bool(const Case&)>& left_out) {
   constexpr double fewest_rows = 8;
-  std::map<std::string, double> rows;
+  const auto group_of = [](const Case& each) {
+    return std::pair{source_name(each), std::string{each.row.text("group")}};
+  };
+  std::map<std::pair<std::string, std::string>, double> repeats;
   for (const Case* each : cases) {
-    rows[source_name(*each)] += left_out(*each) ? 0 : 1;
+    repeats[group_of(*each)] += left_out(*each) ? 0 : 1;
+  }
+  std::map<std::string, double> rows;
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    const Case& each = *cases[i];
+    terms[i].weight = left_out(each) ? 0 : each.row.has("group") ? 1 / repeats[group_of(each)] : 1;
+    rows[source_name(each)] += terms[i].weight;
   }
   for (std::size_t i = 0; i < cases.size(); ++i) {
-    terms[i].weight = left_out(*cases[i]) ? 0 : 1 / std::max(fewest_rows, rows[source_name(*cases[i])]);
+    terms[i].weight /= std::max(fewest_rows, rows[source_name(*cases[i])]);
   }
 }
 

@@ -3,41 +3,15 @@
 #include "sim/io/strings.h"
 #include "sim/statistics.h"
 #include "validation/grouping.h"
+#include "validation/scores/rankings.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace rackcast::validation {
 namespace {
-
-/// Ranks less their mean.
-std::vector<double> centred_ranks(std::span<const double> values) {
-  std::vector<double> sorted{values.begin(), values.end()};
-  std::ranges::sort(sorted);
-  std::vector<double> ranks;
-  for (const double value : values) {
-    const auto [first, last] = std::ranges::equal_range(sorted, value);
-    ranks.push_back(static_cast<double>((first - sorted.begin()) - (sorted.end() - last)) / 2);
-  }
-  return ranks;
-}
-
-double dot_product(const std::vector<double>& a, const std::vector<double>& b) {
-  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
-}
-
-/// One measured value with its prediction.
-struct Comparison {
-  const Case* of;
-  std::size_t output;
-
-  [[nodiscard]] double error() const { return of->ratio(output) - 1; }
-  [[nodiscard]] std::string_view column() const { return of->outputs[output].column; }
-};
-using Comparisons = std::vector<Comparison>;
 
 Comparisons comparisons_in(std::span<const Case> cases) {
   Comparisons all;
@@ -122,46 +96,6 @@ void write_grade(const Record& record, const Comparisons& comparisons, std::span
   write_worst(record.list("worst"), comparisons);
 }
 
-/// Rows with the same workload on the same machine differ only in their layout.
-std::string workload_name(const Comparison& each) {
-  std::string name = each.of->source;
-  for (const std::string_view column :
-       {"model", "layers", "hidden", "gpu", "gpus", "seq_len", "global_batch", "precision"}) {
-    name += fmt::format(",{}", each.of->row.text(column));
-  }
-  return name;
-}
-
-/// For each source, how well the predictions put the layouts of one workload in order.
-void write_layout_ranking(const Record& list, const Comparisons& comparisons) {
-  constexpr std::size_t fewest_layouts = 4;
-  for (const auto& [source, rows] :
-       group_by(comparisons, [](const Comparison& each) { return each.of->source; })) {
-    std::vector<double> correlations;
-    std::size_t layouts = 0;
-    for (const auto& [workload, members] : group_by(rows, workload_name)) {
-      std::vector<double> measured;
-      std::vector<double> predicted;
-      for (const Comparison& each : members) {
-        measured.push_back(*each.of->measured[each.output]);
-        predicted.push_back(each.of->predicted[each.output]);
-      }
-      if (const auto found = rank_correlation(measured, predicted);
-          found && members.size() >= fewest_layouts) {
-        correlations.push_back(*found);
-        layouts += members.size();
-      }
-    }
-    if (!correlations.empty()) {
-      const Record record = list.append();
-      record.set("source", source);
-      record.set("workloads", correlations.size());
-      record.set("layouts", layouts);
-      record.set("rank_correlation", mean_of(correlations));
-    }
-  }
-}
-
 } // namespace
 
 void write_scores(const Record& report, std::span<const Case> cases,
@@ -183,6 +117,7 @@ void write_scores(const Record& report, std::span<const Case> cases,
     }
     if (first.of->kind->name == "training" && first.column() == "step_time_s") {
       write_layout_ranking(score.list("layout_ranking"), comparisons);
+      write_pair_ranking(score.child("pair_ranking"), comparisons);
     }
   }
 }
@@ -208,13 +143,6 @@ void write_coverage(const Record& report, std::span<const Case> cases) {
     record.set("text", text);
     record.set("rows", rows.size());
   }
-}
-
-std::optional<double> rank_correlation(std::span<const double> a, std::span<const double> b) {
-  const std::vector<double> x = centred_ranks(a);
-  const std::vector<double> y = centred_ranks(b);
-  const double spread = std::sqrt(dot_product(x, x) * dot_product(y, y));
-  return spread > 0 ? std::optional{dot_product(x, y) / spread} : std::nullopt;
 }
 
 } // namespace rackcast::validation

@@ -13,9 +13,6 @@ void write_scores(const Record& report, std::span<const Case> cases, std::span<c
 /// `assumptions` made for empty cells.
 void write_coverage(const Record& report, std::span<const Case> cases);
 
-/// Spearman's correlation, with ties given their mean rank. Nothing if either side is constant.
-std::optional<double> rank_correlation(std::span<const double> a, std::span<const double> b);
-
 /// The cases' rows as CSV, under all the columns of `tables` and then `predicted`, with `predicted_COLUMN`
 /// for any further output. A row with no prediction has empty cells there.
 std::string predictions_csv(std::span<const Table> tables, std::span<const Case> cases);

@@ -11,6 +11,8 @@ frameworks:
     gpu_spread: 0.01
     range_low: 0.85
     range_high: 1.15
+    expert_range_low: 0.8
+    expert_range_high: 1.2
 
   # Megatron-Core on Transformer Engine, and the stacks built on it.
   transformer-engine:

@@ -74,6 +74,8 @@ void FrameworkSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
   keys.add("range_low", range_low, "Measured over predicted step time, at the 5th percentile.").range(0.1, 2);
   keys.add("range_high", range_high, "Measured over predicted step time, at the 95th percentile.")
       .range(0.5, 10);
+  keys.add("expert_range_low", expert_range_low, "`range_low` for a model with experts.").range(0.1, 2);
+  keys.add("expert_range_high", expert_range_high, "`range_high` for a model with experts.").range(0.5, 10);
   keys.add("validated", validated, "Whether any graded measurement used this stack.");
 }
 

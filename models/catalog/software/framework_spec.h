@@ -57,6 +57,9 @@ struct FrameworkSpec {
   /// Measured over predicted step time, at the 5th and 95th percentiles.
   double range_low = 0.85;
   double range_high = 1.15;
+  /// The same for a model with experts.
+  double expert_range_low = 0.8;
+  double expert_range_high = 1.2;
   /// Whether any graded measurement used this stack.
   bool validated = false;
 

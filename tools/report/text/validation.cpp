@@ -68,6 +68,11 @@ std::string score_section(const Record& score) {
                         printable(ranking.text("source")), ranking.number("rank_correlation"),
                         counted_at(ranking, "layouts", "row"), counted_at(ranking, "workloads", "workload"));
   }
+  if (score.has("pair_ranking") && score.number("pair_ranking.pairs") > 0) {
+    text += fmt::format("  in the right order: {} of {} of one model's runs that differ by over 10%\n",
+                        format_count(count_at(score, "pair_ranking.in_order")),
+                        counted_at(score, "pair_ranking.pairs", "pair"));
+  }
   return text;
 }
 
@@ -136,9 +141,16 @@ std::string stage_section(const Record& stage) {
     const std::string column = folds.text("column");
     text += error_heading(fmt::format("Each {} left out in turn (linearised refits)", printable(column))) +
             fitted_scores(folds, "left out", {column});
-    if (folds.has("range_low")) {
-      text += fmt::format("  Nine in ten measured times lie from {:.3f} to {:.3f} times the prediction.\n",
-                          folds.number("range_low"), folds.number("range_high"));
+    for (const auto& [range, models] :
+         {std::pair{"range", "dense models"}, {"expert_range", "models with experts"}}) {
+      const auto figure = [&, prefix = range](std::string_view key) {
+        return fmt::format("{}_{}", prefix, key);
+      };
+      if (folds.has(figure("low"))) {
+        text += fmt::format(
+            "  For {}, {:.0f}% of measured times lie from {:.3f} to {:.3f} times the prediction.\n", models,
+            100 * folds.number(figure("holds")), folds.number(figure("low")), folds.number(figure("high")));
+      }
     }
   }
   return text + bullet_list("Rows with no prediction", stage.items("unpredicted"), "reason") + "\n";

@@ -9,20 +9,33 @@
 #include <numeric>
 
 namespace rackcast::workload {
+namespace {
+
+bool has_unmeasured_mixer(const catalog::ModelShape& model) {
+  for (int layer = 0; layer < model.layers; ++layer) {
+    if (model.mixer_of(layer) != catalog::Mixer::full) {
+      return true;
+    }
+  }
+  return false;
+}
+
+} // namespace
 
 StepRange step_range(const TrainConfig& config, const TrainLayout& layout, const GpuSpec& gpu,
                      const ByAccount<double>& seconds, Warnings& warnings) {
-  constexpr int most_validated_gpus = 3072;
+  constexpr int most_validated_gpus = 8192;
   constexpr int longest_validated_sequence = 131072;
   constexpr double most_validated_exposure = 0.35;
-  const bool validated_precision = config.precision == Precision::bf16 ||
-                                   config.precision == Precision::fp16 || config.precision == Precision::fp8;
+  const bool validated_precision = config.activation_bytes() == 2 && config.precision != Precision::int8;
   const double exposed = seconds.of(Account::tensor) + seconds.of(Account::context) +
                          seconds.of(Account::expert) + seconds.of(Account::pipeline) +
                          seconds.of(Account::data);
 
-  double faster = std::max(0.0, -std::log(config.framework.range_low));
-  double slower = std::max(0.0, std::log(config.framework.range_high));
+  const catalog::FrameworkSpec& framework = config.framework;
+  const bool experts = config.model.experts > 0;
+  double faster = std::max(0.0, -std::log(experts ? framework.expert_range_low : framework.range_low));
+  double slower = std::max(0.0, std::log(experts ? framework.expert_range_high : framework.range_high));
   std::vector<std::string> reasons;
   // A way to leave what was validated, and the log errors that it may add. Where ungraded measurements of the
   // kind exist, the figures are of the size of our error on them (docs/validation.md); the rest are
@@ -34,7 +47,8 @@ StepRange step_range(const TrainConfig& config, const TrainLayout& layout, const
       reasons.push_back(std::move(what));
     }
   };
-  widen_if(config.model.experts > 0, "a mixture of experts", 0.2, 0.45);
+  widen_if(has_unmeasured_mixer(config.model), "windowed, sparse or recurrent layers", 0.1, 0.25);
+  widen_if(config.lora_rank > 0, "LoRA", 0.1, 0.2);
   widen_if(config.model.family != catalog::ModelFamily::decoder, "a model that is not a decoder", 0.25, 0.35);
   widen_if(!config.framework.validated, fmt::format("the {} stack", config.framework.name), 0.15, 0.25);
   widen_if(!gpu.validated, fmt::format("training on {}", gpu.name), 0.12, 0.12);
@@ -43,9 +57,9 @@ StepRange step_range(const TrainConfig& config, const TrainLayout& layout, const
            fmt::format("more than {} GPUs", format_count(most_validated_gpus)), 0, 0.15);
   widen_if(layout.seq_len > longest_validated_sequence,
            fmt::format("sequences over {} tokens", format_count(longest_validated_sequence)), 0.1, 0.1);
-  widen_if(config.host.optimizer > 0 || config.host.activations > 0 || config.host.unified_memory,
-           "offload or paging to the host", 0.15, 0.3);
-  widen_if(exposed > most_validated_exposure * std::accumulate(seconds.begin(), seconds.end(), 0.0),
+  widen_if(config.host.offloads() || config.host.unified_memory, "offload or paging to the host", 0.15, 0.3);
+  widen_if(!experts &&
+               exposed > most_validated_exposure * std::accumulate(seconds.begin(), seconds.end(), 0.0),
            "a step that is over a third exposed communication", 0.1, 0.25);
   if (!reasons.empty()) {
     warnings.add(fmt::format("the range of the step time is widened, because no graded measurement covers {}",
