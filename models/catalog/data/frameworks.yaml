@@ -54,6 +54,12 @@ frameworks:
     matmul_efficiency: 1
     fp8_cast_traffic: 1
 
+  # DeepSeek's own stack, as its V3 report describes it (arXiv:2412.19437, section 3.3). Nothing is fitted to it.
+  hai-llm:
+    base: transformer-engine
+    fp32_moments: false
+    fp8_dispatch: true
+
   # Megatron-LM of 2021 and 2022, which reduces gradients after the backward pass.
   megatron-lm:
     base: any

@@ -42,7 +42,7 @@
 
 - from: attention
   under: profile.gpus.h100-sxm5
-  keys: {compute_capability: 8, tuning.softmax_scale: 2, tuning.block_latency_scale: 3}
+  keys: {compute_capability: 8, tuning.softmax_scale: 2, tuning.attention_energy_ratio: 1.5, tuning.block_latency_scale: 3}
 - from: attention
   with: {jobs.0.kernel.attention.implementation: flash2}
   keys: {profile.gpus.h100-sxm5.tuning.legacy_tensor_share: 0.2}
