@@ -1,5 +1,9 @@
 #include "models/workload/layers/model_layers.h"
 
+#include "sim/io/format.h"
+
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace rackcast::workload {
@@ -32,6 +36,40 @@ ModelLayers list_layers(const catalog::ModelShape& model, std::span<const PartKi
     list.mtp.push_back({part_at(PartPlace::mtp_output, number)});
   }
   return list;
+}
+
+void check_layer_split(const catalog::ModelShape& model, int tp, int cp) {
+  const auto check = [tp, cp](bool present, int heads, std::string_view kind) {
+    if (present && heads % tp != 0) {
+      throw BadSetting(
+          "parallel.tp",
+          fmt::format("the {} heads of the {} layers do not divide among tp {}; use a divisor of {}", heads,
+                      kind, tp, heads));
+    }
+    if (present && heads / tp % cp != 0) {
+      throw BadSetting(
+          "parallel.cp",
+          fmt::format("context-parallel ranks split the heads of {} layers, and a rank's {} do not "
+                      "divide among cp {}; use a divisor of {}",
+                      kind, heads / tp, cp, heads / tp));
+    }
+  };
+  check(model.has(catalog::Mixer::sliding), model.heads_of(catalog::Mixer::sliding).heads, "sliding");
+  check(model.has(catalog::Mixer::chunked), model.heads, "chunked");
+  check(model.recurrent.heads > 0, model.recurrent.heads, "recurrent");
+}
+
+std::vector<std::string> model_caveats(const catalog::ModelShape& model) {
+  std::vector<std::string> caveats;
+  if (!model.left_out.empty()) {
+    caveats.push_back(
+        fmt::format("only the language model is simulated, without the memory and time of its {}",
+                    printable(join_words(model.left_out, "and"))));
+  }
+  if (model.indexer.top_k > 0 || model.recurrent.heads > 0) {
+    caveats.emplace_back("no measurement checks the kernels of sparse attention, linear attention or Mamba");
+  }
+  return caveats;
 }
 
 } // namespace rackcast::workload

@@ -23,4 +23,10 @@ const std::vector<PartKind>& part_kinds();
 /// `parts` must outlive the list.
 ModelLayers list_layers(const catalog::ModelShape& model, std::span<const PartKind> parts = part_kinds());
 
+/// Throws BadSetting unless the heads of layers with a window, a chunk or a state divide among the ranks.
+void check_layer_split(const catalog::ModelShape& model, int tp, int cp);
+
+/// What a job should be told about how far its model is simulated.
+std::vector<std::string> model_caveats(const catalog::ModelShape& model);
+
 } // namespace rackcast::workload

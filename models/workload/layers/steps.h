@@ -53,6 +53,8 @@ struct Convolution {
 struct EmbeddingTable {
   double words;
   double positions;
+  /// Whether the rank already holds the table, so that it is counted there.
+  bool tied = false;
 };
 
 /// A pointwise step's memory traffic in training, in tensors of activations.

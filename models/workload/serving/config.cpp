@@ -88,6 +88,7 @@ void check_transformer_split(const ServeConfig& config) {
     throw BadSetting("parallel.tp", fmt::format("{} heads do not divide among tp {}; use a divisor of {}",
                                                 model.heads, config.tp, model.heads));
   }
+  check_layer_split(model, config.tp, 1);
   if (config.pp > model.layers) {
     throw BadSetting("parallel.pp", fmt::format("{} cannot fill pp {}; lower it",
                                                 counted(model.layers, "layer"), config.pp));

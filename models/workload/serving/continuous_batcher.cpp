@@ -1,5 +1,4 @@
 #include "models/workload/serving/batchers.h"
-#include "sim/arithmetic.h"
 
 #include <algorithm>
 #include <map>
@@ -9,7 +8,8 @@
 namespace rackcast::workload {
 namespace {
 
-/// The sequences of one lane that are past their prompts. A step costs the same however many there are.
+/// The sequences of one lane that are past their prompts. With a uniform cache, a step costs the same however
+/// many there are.
 class DecodingSet {
 public:
   struct Sequence {
@@ -23,8 +23,21 @@ public:
 
   [[nodiscard]] std::int64_t size() const { return std::ssize(members_); }
   [[nodiscard]] std::int64_t stored() const { return stored_; }
-  /// Those whose last page is full, so that the next step takes another.
-  [[nodiscard]] std::int64_t full_pages() const { return phases_[phase_of(-step_)]; }
+  /// The pages that the next step takes, for the sequences whose last one is full.
+  [[nodiscard]] std::int64_t new_pages(const CacheLayout& cache) const {
+    const std::int64_t full = phases_[phase_of(-step_)];
+    if (full == 0 || cache.is_uniform()) {
+      return full;
+    }
+    const auto page = static_cast<int>(phases_.size());
+    std::int64_t pages = 0;
+    for (const auto& [number, at_zero] : members_) {
+      if (const std::int64_t stored = at_zero.stored + step_; stored % page == 0) {
+        pages += cache.pages_for(stored + 1, page) - cache.pages_for(stored, page);
+      }
+    }
+    return pages;
+  }
 
   void add(const Sequence& sequence) {
     members_.emplace(++joined_, Sequence{sequence.request, sequence.stored - step_, sequence.left + step_});
@@ -98,7 +111,8 @@ private:
   [[nodiscard]] std::int64_t blocks_held(int request, std::int64_t stored) const {
     const ServedRequest& asked = log_.requests[request];
     const bool whole = options_.kv_policy == catalog::KvPolicy::reserve;
-    return ceil_div(whole ? asked.input_tokens + asked.output_tokens : stored, options_.kv_block_tokens);
+    return parts_.sizing.cache.pages_for(whole ? asked.input_tokens + asked.output_tokens : stored,
+                                         options_.kv_block_tokens);
   }
   [[nodiscard]] std::int64_t free_blocks() const { return parts_.sizing.kv_blocks - used_blocks_; }
   void take_blocks(std::int64_t count) {
@@ -123,7 +137,7 @@ private:
   /// Evicts the newest requests until the rest can grow. Returns whether there were any.
   bool grow(BatchLane& lane) {
     bool evicted = false;
-    for (; lane.decoding.full_pages() > free_blocks(); evicted = true) {
+    for (; lane.decoding.new_pages(parts_.sizing.cache) > free_blocks(); evicted = true) {
       if (lane.prompts.empty()) {
         const DecodingSet::Sequence victim = lane.decoding.take_newest();
         take_blocks(-blocks_held(victim.request, victim.stored));
@@ -138,7 +152,7 @@ private:
       --log_.now.running;
       ++log_.now.waiting;
     }
-    take_blocks(lane.decoding.full_pages());
+    take_blocks(lane.decoding.new_pages(parts_.sizing.cache));
     return evicted;
   }
 

@@ -61,20 +61,21 @@ private:
   }
 
   void attention(const AttentionCore& core) override {
+    keep_in_cache(core);
     const auto full = [&] {
-      return gpu::Attention{.implementation = config_.attention,
-                            .heads = core.heads,
-                            .kv_heads = core.kv_heads,
-                            .head_dim = core.head_dim,
-                            .value_dim = core.value_dim,
-                            .sustained = true};
+      return core.masked({.implementation = config_.attention,
+                          .heads = core.heads,
+                          .kv_heads = core.kv_heads,
+                          .head_dim = core.head_dim,
+                          .value_dim = core.value_dim,
+                          .sustained = true});
     };
     const double time_scale = 1 / engine_.attention_efficiency;
     if (shape_.prompts > 0) {
-      unit_.steps.emplace_back(core.kernel(model(), prompt_attention(full())), time_scale);
+      unit_.steps.emplace_back(core_kernel(core, prompt_attention(full())), time_scale);
     }
     if (shape_.decodes > 0) {
-      unit_.steps.emplace_back(core.kernel(model(), decode_attention(full())), time_scale);
+      unit_.steps.emplace_back(core_kernel(core, decode_attention(full())), time_scale);
     }
   }
 
@@ -85,7 +86,6 @@ private:
     const double kv_element = element_bytes(*config_.kv_precision);
     const double stored = shape_.tokens * cached * (wide_ + kv_element);
     const bool quantises = traffic.feeds_gemm && narrow_ < wide_;
-    unit_.kv_bytes_per_token += cached * kv_element;
     if (traffic.scratch > 0) {
       unit_.activation_bytes = traffic.scratch * wide_ * elements;
     }
@@ -130,6 +130,31 @@ private:
     if (gemm.m > 0) {
       unit_.steps.emplace_back(gpu::Kernel{gemm}, 1 / engine_.matmul_efficiency);
     }
+  }
+
+  void keep_in_cache(const AttentionCore& core) {
+    if (!config_.generates()) {
+      return;
+    }
+    // An indexer's key is in 8 bits, with one scale in FP32.
+    const double bytes = core.indexes ? core.cached_width + element_bytes(Precision::fp32)
+                                      : core.cached_width * element_bytes(*config_.kv_precision);
+    const bool bounded =
+        core.reach == AttentionCore::Reach::window || core.reach == AttentionCore::Reach::chunk;
+    unit_.cache.add({bounded ? 0 : bytes, bounded ? bytes : 0, bounded ? core.span : 0, core.state_bytes}, 1);
+  }
+
+  [[nodiscard]] gpu::Kernel core_kernel(const AttentionCore& core, gpu::Attention kernel) const {
+    // Sequences that go on past their first chunk are anywhere within one, so they see half of it on average.
+    if (kernel.chunk > 0 && kernel.seq_kv > std::max(kernel.chunk, kernel.seq_q)) {
+      kernel.window = ceil_div(std::exchange(kernel.chunk, 0), 2);
+    }
+    if (core.reach == AttentionCore::Reach::state) {
+      kernel.precision = base_;
+    } else if (core.indexes && gpu_.peak_flops(Precision::fp8) > 0) {
+      kernel.precision = Precision::fp8;
+    }
+    return core.kernel(model(), std::move(kernel));
   }
 
   /// One kernel for the prompts, as if they were alike with the same scores in all.

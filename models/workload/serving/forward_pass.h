@@ -2,6 +2,7 @@
 
 #include "models/collective/call.h"
 #include "models/gpu/kernel.h"
+#include "models/workload/serving/cache_layout.h"
 #include "models/workload/serving/config.h"
 
 namespace rackcast::workload {
@@ -41,8 +42,8 @@ struct ForwardUnit {
   double weight_bytes = 0;
   /// The most that its activations take at a time.
   double activation_bytes = 0;
-  /// What one repeat adds to the KV cache for each token.
-  double kv_bytes_per_token = 0;
+  /// What one repeat keeps for each sequence.
+  CacheLayout cache;
 };
 
 /// What a rank of one pipeline stage runs for a batch. Layers that are alike are one unit, even where

@@ -192,6 +192,14 @@ private:
     warn_if(config_.pp > 1,
             "no measured run checks serving in a pipeline, whose throughput is likely to be overstated");
     warn_if(config_.model.experts > 0, "no measured run checks serving with experts");
+    const std::string& stored = config_.model.quantization;
+    warn_if(!stored.empty() && stored != name_of(config_.precision),
+            fmt::format("the checkpoint is quantised with {}, which is not applied: its weights are sized "
+                        "and timed in {}, as 'precision' says",
+                        printable(stored), name_of(config_.precision)));
+    for (const std::string& caveat : model_caveats(config_.model)) {
+      world_->warnings.add(caveat + "; see docs/models.md");
+    }
     warn_if(!config_.engine.validated,
             fmt::format("no measured run checks the engine {}", printable(config_.engine.name)));
   }

@@ -32,30 +32,35 @@ struct RequestLengths {
   }
 };
 
-/// The stage with the least room for a KV cache, beside the activations of `largest`.
+/// The stage with room for the fewest sequences of `length` tokens, beside the activations of `largest`.
 struct TightestStage {
   double weights = 0;
   double activations = 0;
-  double bytes_per_token = 0;
+  CacheLayout cache;
   /// Negative if the rest does not fit.
   double tokens = std::numeric_limits<double>::infinity();
 
-  TightestStage(const ServeConfig& config, const GpuSpec& gpu, const BatchShape& largest) {
+  TightestStage(const ServeConfig& config, const GpuSpec& gpu, const BatchShape& largest, int length) {
     const double copies = config.instances.value_or(1);
+    double fewest = tokens;
     for (int stage = 0; stage < config.pp; ++stage) {
       double own_weights = 0;
       double own_activations = 0;
-      double cached = 0;
+      CacheLayout cached;
       for (const ForwardUnit& unit : forward_pass(config, gpu, stage, largest)) {
         own_weights += copies * unit.repeats * unit.weight_bytes;
         own_activations = std::max(own_activations, copies * unit.activation_bytes);
-        cached += unit.repeats * unit.kv_bytes_per_token;
+        cached.add(unit.cache, unit.repeats);
       }
-      const double each = config.generates() ? cached : 1;
-      if (const double room = (usable_memory(gpu) - own_weights - own_activations) / each; room < tokens) {
+      // A stage that keeps nothing limits the others only when it does not fit.
+      cached.full_bytes += cached.token_bytes() > 0 ? 0 : 1;
+      const double room = (usable_memory(gpu) - own_weights - own_activations) / cached.token_bytes();
+      if (const double sequences = room / cached.room_for(std::max(length, 1), config.engine.kv_block_tokens);
+          sequences < fewest) {
+        fewest = sequences;
         weights = own_weights;
         activations = own_activations;
-        bytes_per_token = each;
+        cache = cached;
         tokens = room;
       }
     }
@@ -76,8 +81,9 @@ std::string suggest_split(ServeConfig config, const GpuSpec& gpu, int longest, b
   }
   config.kv_tokens.reset();
   while (config.generates() && config.model.heads % (config.tp *= 2) == 0) {
-    if (TightestStage{config, gpu, {.tokens = config.engine.least_batch_tokens, .answers = 1}}.kv_tokens(
-            config) >= longest) {
+    const TightestStage stage{
+        config, gpu, {.tokens = config.engine.least_batch_tokens, .answers = 1}, longest};
+    if (stage.kv_tokens(config) >= stage.cache.room_for(longest, config.engine.kv_block_tokens)) {
       return fmt::format("try tp {}, or a narrower precision", config.tp);
     }
   }
@@ -86,11 +92,12 @@ std::string suggest_split(ServeConfig config, const GpuSpec& gpu, int longest, b
 }
 
 /// trtllm-bench's rule: the requests that the cache holds, shared among the stages and rounded up.
-int automatic_batch(const ServeConfig& config, double kv_tokens, const RequestLengths& lengths) {
+int automatic_batch(const ServeConfig& config, const TightestStage& stage, const RequestLengths& lengths) {
   const catalog::EngineSpec& engine = config.engine;
   const int shortest =
       engine.kv_policy == catalog::KvPolicy::reserve ? lengths.shortest : lengths.shortest_input;
-  const auto held = static_cast<int>(std::clamp(kv_tokens / shortest, 1.0, 1.0 * engine.most_batch));
+  const double sequences = stage.kv_tokens(config) / stage.cache.room_for(shortest, engine.kv_block_tokens);
+  const auto held = static_cast<int>(std::clamp(sequences, 1.0, 1.0 * engine.most_batch));
   const int each = ceil_div(held, config.pp);
   return std::min(round_up(each, each < 256 ? 32 : (each < 1024 ? 128 : 256)), engine.most_batch);
 }
@@ -119,7 +126,7 @@ ReplicaSizing size_replica(const ServeConfig& config, const GpuSpec& gpu,
   ReplicaSizing sizing;
   BatchShape largest;
   if (config.generates()) {
-    const double estimate = TightestStage{config, gpu, one_token}.kv_tokens(config);
+    const TightestStage estimate{config, gpu, one_token, lengths.longest};
     sizing.max_batch = config.max_batch.value_or(automatic_batch(config, estimate, lengths));
     sizing.max_batch_tokens = batch_tokens(config, sizing.max_batch, lengths);
     largest = {sizing.max_batch_tokens, std::min<std::int64_t>(sizing.max_batch, sizing.max_batch_tokens)};
@@ -130,14 +137,15 @@ ReplicaSizing size_replica(const ServeConfig& config, const GpuSpec& gpu,
     largest = {std::int64_t{sizing.max_batch} * each, sizing.max_batch};
   }
 
-  const TightestStage stage{config, gpu, largest};
+  const TightestStage stage{config, gpu, largest, lengths.longest};
+  sizing.cache = stage.cache;
   sizing.weight_bytes = stage.weights;
   sizing.activation_bytes = stage.activations;
   const int block = config.engine.kv_block_tokens;
   sizing.kv_blocks = config.generates() ? static_cast<std::int64_t>(stage.kv_tokens(config) / block) : 0;
-  sizing.kv_bytes = stage.bytes_per_token * block * sizing.kv_blocks;
+  sizing.kv_bytes = stage.cache.token_bytes() * block * sizing.kv_blocks;
   const std::int64_t held = sizing.kv_blocks * block;
-  const std::int64_t needed = config.generates() ? round_up(lengths.longest, block) : 0;
+  const std::int64_t needed = config.generates() ? stage.cache.pages_for(lengths.longest, block) * block : 0;
   if (config.kv_tokens && held < needed) {
     throw BadSetting("kv_tokens",
                      fmt::format("the longest request takes {} tokens in whole pages; raise kv_tokens",
@@ -149,13 +157,14 @@ ReplicaSizing size_replica(const ServeConfig& config, const GpuSpec& gpu,
   const std::string cache =
       config.generates()
           ? fmt::format(", and {} of KV cache for {}",
-                        format_bytes(stage.bytes_per_token * std::max(held, needed)),
+                        format_bytes(stage.cache.token_bytes() * std::max(held, needed)),
                         config.kv_tokens
                             ? "kv_tokens"
                             : fmt::format("its longest request of {} tokens", format_count(lengths.longest)))
           : "";
   const bool limits_to_blame =
-      config.generates() && TightestStage{config, gpu, one_token}.tokens >= static_cast<double>(needed);
+      config.generates() &&
+      TightestStage{config, gpu, one_token, lengths.longest}.tokens >= static_cast<double>(needed);
   throw CannotFinish(fmt::format(
       "job '{}' does not fit in memory: a GPU that has {} needs {} for weights, {} for activations{}; {}",
       printable(job), format_bytes(usable_memory(gpu)), format_bytes(stage.weights),
@@ -168,7 +177,17 @@ ReplicaSizing size_replica(const ServeConfig& config, const GpuSpec& gpu,
 ReplicaSizing least_replica(ServeConfig config, const GpuSpec& gpu, std::span<const ServedRequest> requests,
                             const std::string& job) {
   if (config.generates() && !config.kv_tokens) {
-    config.kv_tokens = round_up(RequestLengths{requests}.longest, config.engine.kv_block_tokens);
+    const int longest = RequestLengths{requests}.longest;
+    const int block = config.engine.kv_block_tokens;
+    // Which stage is the tightest may depend on the activations, which depend on the cache in turn.
+    config.kv_tokens = block;
+    for (int stage = 0; stage < config.pp; ++stage) {
+      CacheLayout cache;
+      for (const ForwardUnit& unit : forward_pass(config, gpu, stage, one_token)) {
+        cache.add(unit.cache, unit.repeats);
+      }
+      config.kv_tokens = std::max(*config.kv_tokens, cache.pages_for(longest, block) * block);
+    }
   }
   return size_replica(config, gpu, requests, job, true);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/workload/serving/cache_layout.h"
 #include "models/workload/serving/config.h"
 
 namespace rackcast::workload {
@@ -10,6 +11,7 @@ struct ReplicaSizing {
   /// Zero for a fixed-shape model.
   std::int64_t max_batch_tokens = 0;
   std::int64_t kv_blocks = 0;
+  CacheLayout cache;
 
   double weight_bytes = 0;
   double activation_bytes = 0;

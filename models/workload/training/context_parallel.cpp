@@ -34,17 +34,23 @@ struct AttentionTensors {
   double keys_and_values;
   double outputs;
 
-  explicit AttentionTensors(const gpu::Attention& local)
+  AttentionTensors(const AttentionCore& core, const gpu::Attention& local)
       : queries(local.queries() * local.head_dim),
         keys_and_values(1.0 * local.batch * local.kv_heads * local.seq_kv * local.width()),
-        outputs(local.queries() * *local.value_dim) {}
+        outputs(local.queries() * *local.value_dim) {
+    // Heads with a state have values of their own, and share queries as well as keys.
+    if (core.reach == AttentionCore::Reach::state) {
+      queries = queries * local.kv_heads / local.heads;
+      keys_and_values = queries + outputs;
+    }
+  }
 };
 
 /// Each rank meets every other's keys and values in turn, and passes them on while it computes. Ranks hold
 /// the two ends of a causal sequence in pairs, so after its own block each does half of one (Liu et al.,
 /// 2023).
 Block ring_attention(const OpMaker& ops, const AttentionCore& core, const gpu::Attention& local) {
-  const AttentionTensors tensors{local};
+  const AttentionTensors tensors{core, local};
   // The backward pass sends their gradients along too.
   const double bytes = tensors.keys_and_values * element_bytes(local.precision) *
                        (local.pass == gpu::AttentionPass::forward ? 1 : 2);
@@ -67,7 +73,7 @@ Block ring_attention(const OpMaker& ops, const AttentionCore& core, const gpu::A
 
 /// Ranks trade their part of the sequence for a part of the heads, and back (Jacobs et al., 2023).
 Block head_exchange_attention(const OpMaker& ops, const AttentionCore& core, const gpu::Attention& local) {
-  const AttentionTensors tensors{local};
+  const AttentionTensors tensors{core, local};
   const int cp = ops.layout().cp;
   const auto exchange = [&ops](double elements) {
     const double bytes = elements * ops.config().activation_bytes();
@@ -136,7 +142,7 @@ double masked_share(const AttentionCore& core, int length) {
 void UnitWriter::attention(const AttentionCore& core) {
   const TrainConfig& config = ops_.config();
   const gpu::Attention local = local_attention(config, ops_.layout(), core);
-  const AttentionTensors tensors{local};
+  const AttentionTensors tensors{core, local};
   const double inputs = tensors.queries + tensors.keys_and_values;
   const auto cast = [&](double elements) {
     return config.fp8_attention ? Block{ops_.cast(elements)} : Block{};

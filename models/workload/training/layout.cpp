@@ -1,5 +1,6 @@
 #include "models/workload/training/layout.h"
 
+#include "models/workload/layers/model_layers.h"
 #include "models/workload/training/schedule_choice.h"
 #include "sim/arithmetic.h"
 #include "sim/io/format.h"
@@ -55,6 +56,7 @@ void check_heads(const TrainConfig& config, Warnings& warnings) {
                              tp / kv_heads));
   }
   const int cp = config.parallel.cp;
+  check_layer_split(model, tp, cp);
   if (config.parallel.context_exchange == ContextExchange::all_to_all && model.heads / tp % cp != 0) {
     throw BadSetting("parallel.cp",
                      fmt::format("a rank's {} heads do not divide among cp {}; {}, or use the ring exchange",

@@ -116,7 +116,7 @@ RankMap map_training_ranks(const TrainConfig& config, const TrainLayout& layout,
       }
     }
   }
-  if (layout.output_stage() > 0 && config.model.tied_embeddings) {
+  if (layout.output_stage() > 0 && (config.model.tied_embeddings || config.model.mtp_layers > 0)) {
     add_pairs(rank_map, stages.front(), role::embedding, stages[layout.output_stage()], role::embedding);
   }
   for (int stage = 0; layout.schedule.mirrored && stage < layout.pp / 2; ++stage) {

@@ -86,6 +86,7 @@ public:
     config_ = spec_.config_for(gpu, world.catalog);
     layout_ = resolve_layout(config_, static_cast<int>(choice_.gpus.size()), world.warnings);
     check_recipe(config_, layout_, gpu, world.warnings);
+    warn_of_model();
     warn_of_pipeline();
     warn_of_idle_framework_keys(config_, layout_, world.overheads, world.warnings);
     check_memory(name);
@@ -166,6 +167,12 @@ private:
             .capacity_bytes = usable_memory(*gpu_),
             .parameters = totals.parameters,
             .layout = layout_};
+  }
+
+  void warn_of_model() const {
+    for (const std::string& caveat : model_caveats(config_.model)) {
+      world_->warnings.add(caveat + "; see docs/models.md");
+    }
   }
 
   void warn_of_pipeline() const {

@@ -71,14 +71,14 @@ void UnitWriter::convolution(const Convolution& convolution) {
 
 /// The weights' gradient fills a dense table and adds it to the running one.
 void UnitWriter::embedding(const EmbeddingTable& table) {
-  add_frozen_under_lora({table.words + table.positions});
+  add_frozen_under_lora({table.tied ? 0 : table.words + table.positions});
   if (ops_.config().lora_rank > 0) {
     return;
   }
   const double element = rank().activation_bytes;
   const Block gradient{ops_.pointwise(table.words * (2 * element + 2 * ops_.config().gradient_bytes()))};
   add_step({.backward = gradient, .weight_gradient = gradient});
-  unit_.tied_parameters += model().tied_embeddings ? table.words : 0;
+  unit_.tied_parameters += model().tied_embeddings || model().mtp_layers > 0 ? table.words : 0;
   unit_.scratch_bytes += table.words * element;
   unit_.weight_gradient_bytes += element * rank().tokens * model().hidden;
 }

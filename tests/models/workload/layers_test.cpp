@@ -117,7 +117,7 @@ TEST_CASE("training and serving agree on a model's parameters, its forward GEMMs
     for (const ForwardUnit& unit :
          forward_pass(served(yaml), h100(), 0, {.tokens = tokens, .answers = tokens})) {
       weight_bytes += unit.repeats * unit.weight_bytes;
-      kv_bytes += unit.repeats * unit.kv_bytes_per_token;
+      kv_bytes += unit.repeats * unit.cache.full_bytes;
       for (const ForwardStep& step : unit.steps) {
         const auto* kernel = std::get_if<gpu::Kernel>(&step.work);
         served_flops += kernel == nullptr ? 0 : unit.repeats * gemm_flops(*kernel);
@@ -174,7 +174,7 @@ TEST_CASE("one new part reaches training, serving and the KV cache") {
     CHECK(std::get<gpu::Attention>(std::get<gpu::Kernel>(units[kind].steps[0].work)).seq_kv == keys[kind]);
     CHECK(units[kind].repeats == 2);
     // Two bytes, for a key and a value of 32, in two KV heads or in one.
-    CHECK(units[kind].kv_bytes_per_token == 2 * 2 * 32 * (2 - kind));
+    CHECK(units[kind].cache.full_bytes == 2 * 2 * 32 * (2 - kind));
   }
 }
 

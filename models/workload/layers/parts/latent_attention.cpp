@@ -1,3 +1,4 @@
+#include "models/workload/layers/attention_heads.h"
 #include "models/workload/layers/transformer.h"
 #include "sim/arithmetic.h"
 
@@ -14,6 +15,20 @@ gpu::Kernel latent_kernel(const catalog::ModelShape& model, gpu::Attention kerne
     kernel.value_dim = kernel.head_dim = ceil_div(width, 2);
   }
   return kernel;
+}
+
+/// Heads that share one vector as key and value can follow each query to its own chosen keys, at more FLOPs
+/// for each. In a short sequence it is cheaper to score every key in the usual way, and mask the rest.
+gpu::Kernel sparse_latent_kernel(const catalog::ModelShape& model, gpu::Attention kernel) {
+  if (kernel.pass == gpu::AttentionPass::decode) {
+    return latent_kernel(model, kernel);
+  }
+  gpu::Attention shared = kernel;
+  shared.kv_heads = 1;
+  shared.head_dim = model.latent.kv_rank + model.latent.rope_dim;
+  shared.value_dim = model.latent.kv_rank;
+  kernel.window = 0;
+  return shared.mean_keys() * shared.width() < kernel.mean_keys() * kernel.width() ? shared : kernel;
 }
 
 /// Every tensor-parallel rank projects its own tokens down, and all the tokens up to its own heads. Decoding
@@ -35,14 +50,22 @@ void describe_latent_attention(PartWriter& out) {
     out.linear({tokens, latent.kv_rank, heads * (head_dim - latent.rope_dim + latent.value_dim),
                 Linear::Split::column});
   });
+  const catalog::Mixer mixer = mixer_in(out);
+  if (mixer == catalog::Mixer::sparse) {
+    add_indexer(out);
+  }
   // All heads share the keys' positions, and the cache is not split among ranks.
-  attend(out, {.heads = heads,
-               .kv_heads = heads,
-               .head_dim = head_dim,
-               .value_dim = latent.value_dim,
-               .rotated_width = (heads + 1) * latent.rope_dim,
-               .cached_width = latent.kv_rank + latent.rope_dim,
-               .kernel = latent_kernel});
+  const AttentionCore core{.heads = heads,
+                           .kv_heads = heads,
+                           .head_dim = head_dim,
+                           .value_dim = latent.value_dim,
+                           .rotated_width = (heads + 1) * latent.rope_dim,
+                           .cached_width = latent.kv_rank + latent.rope_dim,
+                           .kernel = is_sparse(mixer) ? sparse_latent_kernel : latent_kernel};
+  if (const std::int64_t gates = gate_width(model, core); gates > 0) {
+    out.linear({tokens, model.hidden, gates, Linear::Split::column});
+  }
+  attend(out, with_reach(core, model, mixer));
   add_residual(out);
 }
 
@@ -50,11 +73,13 @@ void describe_latent_attention(PartWriter& out) {
 
 PartKind latent_attention_part() {
   return {.applies =
-              [](const catalog::ModelShape& model, PartPlace place, int /*layer*/) {
-                return place == PartPlace::mixer && model.is_transformer() && model.latent.kv_rank > 0;
+              [](const catalog::ModelShape& model, PartPlace place, int layer) {
+                return place == PartPlace::mixer && model.is_transformer() && model.latent.kv_rank > 0 &&
+                       is_attention(model.mixer_of(layer));
               },
           .describe = describe_latent_attention,
-          .precedence = 1};
+          .precedence = 1,
+          .variant = mixer_variant};
 }
 
 } // namespace rackcast::workload

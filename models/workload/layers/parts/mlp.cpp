@@ -3,8 +3,11 @@
 namespace rackcast::workload {
 
 PartKind mlp_part() {
-  return {.applies = [](const catalog::ModelShape& model, PartPlace place,
-                        int /*layer*/) { return place == PartPlace::feed_forward && model.is_transformer(); },
+  return {.applies =
+              [](const catalog::ModelShape& model, PartPlace place, int layer) {
+                return place == PartPlace::feed_forward && model.is_transformer() && !model.parallel_block &&
+                       model.feed_forward_of(layer) == catalog::FeedForward::dense;
+              },
           .describe =
               [](PartWriter& out) {
                 add_stream_norm(out);

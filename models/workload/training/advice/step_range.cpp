@@ -50,6 +50,8 @@ StepRange step_range(const TrainConfig& config, const TrainLayout& layout, const
   widen_if(has_unmeasured_mixer(config.model), "windowed, sparse or recurrent layers", 0.1, 0.25);
   widen_if(config.lora_rank > 0, "LoRA", 0.1, 0.2);
   widen_if(config.model.family != catalog::ModelFamily::decoder, "a model that is not a decoder", 0.25, 0.35);
+  widen_if(config.model.indexer.top_k > 0 || config.model.recurrent.heads > 0,
+           "sparse attention, linear attention or Mamba", 0.1, 0.3);
   widen_if(!config.framework.validated, fmt::format("the {} stack", config.framework.name), 0.15, 0.25);
   widen_if(!gpu.validated, fmt::format("training on {}", gpu.name), 0.12, 0.12);
   widen_if(!validated_precision, fmt::format("training in {}", name_of(config.precision)), 0.15, 0.2);
