@@ -1,4 +1,4 @@
-rackcast_folder(catalog USES sim SUBFOLDERS hardware software)
+rackcast_folder(catalog USES sim SUBFOLDERS hardware hugging_face software)
 
 file(GLOB entries CONFIGURE_DEPENDS data/*.yaml)
 file(GLOB fitted CONFIGURE_DEPENDS data/fitted/*.yaml)

@@ -1,5 +1,6 @@
 #include "models/catalog/model_shape.h"
 #include "models/catalog/sections.h"
+#include "models/workload/training/model_units.h"
 #include "sim/io/format.h"
 #include "sim/io/strings.h"
 #include "sim/settings/yaml.h"
@@ -36,6 +37,15 @@ std::string other_names(const Node& entry) {
   return text;
 }
 
+/// The count does not depend on the GPU, but the kernels that come with it need one.
+std::string count_parameters(const Catalog& catalog, const Node& reference) {
+  workload::TrainConfig job;
+  job.model = catalog.get<catalog::ModelShape>(reference);
+  const double count = model_totals(job, 1, catalog.get<GpuSpec>("h100-sxm5")).parameters;
+  return fmt::format("# Parameters: {:.0f}{}\n", count,
+                     job.model.mtp_layers > 0 ? ", without multi-token prediction" : "");
+}
+
 std::string show_entry(const Catalog& catalog, const catalog::Section& section, const Node& reference) {
   const Catalog::Layers layers = catalog.layers(section.name, reference);
   std::string text = fmt::format("# {}: {}\n", section.name, layers.name.empty() ? "custom" : layers.name);
@@ -48,6 +58,9 @@ std::string show_entry(const Catalog& catalog, const catalog::Section& section, 
     const auto own = std::find_if(layers.mappings.rbegin(), layers.mappings.rend(),
                                   [](const Node& mapping) { return mapping.find("base") != nullptr; });
     text += other_names(own != layers.mappings.rend() ? *own : layers.mappings.front());
+  }
+  if (section.name == catalog::ModelShape::section) {
+    text += count_parameters(catalog, reference);
   }
   section.visit(catalog, reference, [&text](const Keys& keys) { text += to_yaml(keys.write()); });
   return text;

@@ -1,0 +1,59 @@
+#include "models/catalog/hugging_face/hub_config.h"
+#include "sim/io/format.h"
+#include "sim/io/strings.h"
+#include "sim/settings/yaml.h"
+
+#include <fmt/core.h>
+
+namespace rackcast::catalog {
+
+bool names_model_file(const Node& name, const Catalog& catalog) {
+  if (!name.is_scalar()) {
+    return false;
+  }
+  std::error_code absent;
+  // A downloaded model's folder has the name of its repository, which may also be an alias.
+  if (const std::optional<std::string> listed = catalog.lookup(ModelShape::section, name.text())) {
+    return *listed != name.text() && std::filesystem::exists(name.file() / "config.json", absent);
+  }
+  return lower_case(name.text()).ends_with(".json") || std::filesystem::exists(name.file(), absent);
+}
+
+Node translate_hugging_face(const Node& path) {
+  std::error_code absent;
+  const InputPath named = path.file();
+  const InputPath file =
+      std::filesystem::is_directory(named, absent) ? named.found(named / "config.json") : named;
+  if (!std::filesystem::exists(file, absent)) {
+    path.fail(
+        fmt::format("there is no file {}; paths start from the scenario's folder", printable(file.string())));
+  }
+  const Node json = load_yaml(file);
+  if (json.is_empty()) {
+    json.fail("the file is empty; download the model's config.json again");
+  }
+  const HubConfig config{json};
+  refuse_unsimulated(config);
+  ShapeKeys keys{config, json.position()};
+  translate_sizes(config, translate_layers(config, keys), keys);
+  const Node implied = parse_yaml(config.type().implied, {"model_type", {}});
+  for (const Node::Entry& entry : implied.entries()) {
+    keys.set(entry.key, entry.value.text(), "model_type");
+  }
+  return keys.node();
+}
+
+ModelShape read_model(const Node& reference, const Catalog& catalog) {
+  const Node* base = reference.is_mapping() ? reference.find("base") : &reference;
+  if (base == nullptr || !names_model_file(*base, catalog)) {
+    return catalog.get<ModelShape>(reference);
+  }
+  ModelShape model = catalog.get<ModelShape>(translate_hugging_face(*base));
+  model.name = base->text();
+  if (reference.is_mapping()) {
+    catalog.read(without_catalog_keys(reference), model);
+  }
+  return model;
+}
+
+} // namespace rackcast::catalog
