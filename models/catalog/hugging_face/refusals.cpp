@@ -30,6 +30,7 @@ constexpr auto unsimulated_keys = std::to_array<UnsimulatedKey>({
     {"attn_res_block_size", "0", "attention over earlier layers' outputs"},
     {"compress_ratios", "", "attention over compressed keys"},
     {"use_full_rank_gate", "false", "Kimi Delta Attention with a gate of full rank"},
+    {"gating", "true per-head", "this kind of gate on attention"},
     {"mamba_ssm_dtype", "float32", "a state in another format than float32"},
     {"mtp_use_dedicated_embeddings", "false", "multi-token prediction with its own embedding"},
     {"mtp_transformer_layers", "1", "a multi-token-prediction module of several layers"},

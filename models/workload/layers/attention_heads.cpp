@@ -39,7 +39,8 @@ GroupedHeads::GroupedHeads(PartWriter& out) : out_(&out), core_(grouped_core(out
 Linear GroupedHeads::projection() const {
   const catalog::ModelShape& model = out_->model();
   const bool own_values = !model.keys_as_values || mixer_in(*out_) == catalog::Mixer::sliding;
-  std::vector pieces{core_.heads * core_.head_dim + gate_width(model, core_), core_.kv_heads * core_.head_dim};
+  std::vector pieces{core_.heads * core_.head_dim + gate_width(model, core_),
+                     core_.kv_heads * core_.head_dim};
   if (own_values) {
     pieces.push_back(core_.kv_heads * core_.value_dim);
   }
