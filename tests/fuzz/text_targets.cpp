@@ -61,19 +61,23 @@ TextSeeds document_seeds() {
   const std::string cluster =
       "bnode: {base: dgx-h100, gpu: {base: h200-sxm, memory_bandwidth: 6TB/s}, gpus: 4, nics: 2}\n"
       "nodes: 16\nfabric: {kind: roce, link_rate: 400G, switch_ports: 8, oversubscription: [3, 1]}\n";
-  return {"a" + fixture("scenarios/llama3-70b.yaml"),
-          "aone: &one {x: 1, y: [2, '3']}\ntwo:\n  <<: [*one]\n  z: |\n    text\n",
-          std::string{"a\xff\xfex\0:\0 \0\xb5\0", 11},
-          cluster,
-          R"(c{"model_type": "deepseek_v3", "num_hidden_layers": 4, "hidden_size": 256, "vocab_size": 1000,
+  return {
+      "a" + fixture("scenarios/llama3-70b.yaml"),
+      "aone: &one {x: 1, y: [2, '3']}\ntwo:\n  <<: [*one]\n  z: |\n    text\n",
+      std::string{"a\xff\xfex\0:\0 \0\xb5\0", 11},
+      cluster,
+      R"(c{"model_type": "deepseek_v3", "num_hidden_layers": 4, "hidden_size": 256, "vocab_size": 1000,
             "num_attention_heads": 4, "intermediate_size": 512, "n_routed_experts": 8, "n_shared_experts": 1,
             "num_experts_per_tok": 2, "moe_intermediate_size": 64, "kv_lora_rank": 32, "q_lora_rank": 32,
             "qk_rope_head_dim": 16, "qk_nope_head_dim": 32, "v_head_dim": 32})",
-          R"(c{"model_type": "bert", "num_hidden_layers": 2, "hidden_size": 64, "vocab_size": 100,
+      R"(c{"model_type": "qwen3_5_moe", "text_config": {"num_hidden_layers": 2, "mlp_only_layers": [0],
+            "layer_types": ["linear_attention", "full_attention"]}, "quantization_config": {"quant_method": "fp8"}})",
+      R"(c{"model_type": "nemotron_h", "hybrid_override_pattern": "M*E-", "num_nextn_predict_layers": 1})",
+      R"(c{"model_type": "bert", "num_hidden_layers": 2, "hidden_size": 64, "vocab_size": 100,
             "num_attention_heads": 2, "max_position_embeddings": 128, "hidden_dropout_prob": 0.1})",
-          "d" + fixture("scenarios/schedules/halving-doubling-4.yaml"),
-          "esize: [{size: 1kB, cumulative: 0.5}, {size: 1MB, cumulative: 1}]",
-          "esize: {min: 1kB, max: 1MiB}"};
+      "d" + fixture("scenarios/schedules/halving-doubling-4.yaml"),
+      "esize: [{size: 1kB, cumulative: 0.5}, {size: 1MB, cumulative: 1}]",
+      "esize: {min: 1kB, max: 1MiB}"};
 }
 
 void parse_documents(std::string_view input) {
