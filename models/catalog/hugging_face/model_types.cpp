@@ -74,7 +74,7 @@ constexpr auto model_types = std::to_array<ModelType>({
     {"llama4 llama4_text", {48, 5120, 8192, 40, 8, 128, 202048},
      "num_experts: 16, num_experts_per_tok: 1, n_shared_experts: 1, dense_intermediate_size: 16384, "
      "attention_chunk_size: 8192, use_qk_norm: true", gated, chunked_with_rope},
-    {"mistral mistral3", {32, 4096, 14336, 32, 8, 0, 32000}, "sliding_window: 4096", gated},
+    {"mistral", {32, 4096, 14336, 32, 8, 0, 32000}, "sliding_window: 4096", gated},
     {"ministral3", {34, 4096, 14336, 32, 8, 128, 131072}, "", gated},
     {"mixtral", {32, 4096, 14336, 32, 8, 0, 32000}, "num_experts: 8, num_experts_per_tok: 2", gated},
     {"phi3", {32, 3072, 8192, 32, 0, 0, 32064}, "", gated},
@@ -130,7 +130,7 @@ constexpr auto model_types = std::to_array<ModelType>({
      "num_experts: 64, moe_intermediate_size: 1407, n_shared_experts: 2, kv_lora_rank: 512, "
      "q_lora_rank: 1536, qk_nope_head_dim: 128, qk_rope_head_dim: 64, v_head_dim: 128, topk_method: greedy",
      gated},
-    {"deepseek_v3 kimi_k2 kimi_k25", {61, 7168, 18432, 128, 0, 0, 129280},
+    {"deepseek_v3 kimi_k2", {61, 7168, 18432, 128, 0, 0, 129280},
      "num_experts: 256, num_experts_per_tok: 8, moe_intermediate_size: 2048, n_shared_experts: 1, "
      "first_k_dense_replace: 3, n_group: 8, topk_group: 4, kv_lora_rank: 512, q_lora_rank: 1536, "
      "qk_nope_head_dim: 128, qk_rope_head_dim: 64, v_head_dim: 128", gated},
