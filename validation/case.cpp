@@ -27,6 +27,15 @@ std::vector<double> outputs_of_run(const Case& measured, const scenario::Scenari
 
 } // namespace
 
+std::optional<std::size_t> Case::measured_rate() const {
+  for (std::size_t output = 1; output < outputs.size(); ++output) {
+    if (outputs[output].is_rate && measured[output]) {
+      return output;
+    }
+  }
+  return std::nullopt;
+}
+
 bool has_wrong_values(const Row& row) {
   return row.get_or("wrong", 0.0) > 0;
 }
@@ -87,6 +96,9 @@ void predict(std::span<Case> cases, const Catalog& catalog) {
       RowScenario scenario = scenario_of_case(each, catalog);
       each.assumptions = std::move(scenario.assumptions);
       each.predicted = outputs_of_run(each, scenario.spec);
+      if (const auto rate = each.measured_rate(); rate && !each.measured[0] && each.predicted[*rate] > 0) {
+        each.measured[0] = each.predicted[0] * each.ratio(*rate);
+      }
     } catch (const Error& error) {
       each.failure = failure_at(each.row, error.what());
     } catch (const std::logic_error& bug) {

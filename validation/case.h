@@ -18,7 +18,7 @@ struct Case {
   std::shared_ptr<const Site> site;
   std::shared_ptr<FileLedger> ledger;
   std::span<const Output> outputs;
-  /// One for each output.
+  /// One for each output. Where the row gives only a rate, predict() derives the first from it.
   std::vector<std::optional<double>> measured;
   /// The same; empty before predict(), or after a failure.
   std::vector<double> predicted;
@@ -30,6 +30,8 @@ struct Case {
   [[nodiscard]] bool is_scored(std::size_t output = 0) const {
     return output < predicted.size() && measured[output];
   }
+  /// The position of a measured rate that stands for the first output.
+  [[nodiscard]] std::optional<std::size_t> measured_rate() const;
   /// Predicted over measured.
   [[nodiscard]] double ratio(std::size_t output = 0) const { return predicted[output] / *measured[output]; }
 };

@@ -21,6 +21,7 @@ MEASURED = {
     "attention": "time_us",
     "memory": "time_us",
     "collectives": "time_us",
+    "expert_dispatch": "time_us",
     "training": "step_time_s",
     "serving": "output_tokens_per_s",
     "ddp_scaling": "step_time_s",
@@ -40,6 +41,9 @@ FITTED = {
         "Serving throughput", "serving", "runs of dense Llama models"
     ),
     "collectives": FittedTable("Collectives", "collectives", "NCCL timings"),
+    "expert_dispatch": FittedTable(
+        "Expert dispatch and combine", "dispatchers", "DeepEP and HybridEP timings"
+    ),
     "gemm": FittedTable("GEMM", "kernels", "kernel timings"),
     "attention": FittedTable("Attention", "kernels", "kernel timings"),
     "memory": FittedTable("Memory-bound kernels", "kernels"),
@@ -279,7 +283,7 @@ def draw(predictions: Path) -> None:
         "gemm": "m",
         "attention": "seq_q",
         "memory": "kernel",
-        "collectives": "op",
+        "collectives": "bytes",
         "training": "layers",
     }
     panels = [

@@ -16,6 +16,7 @@ TABLES = {
     "attention": ("kernels", 0.25),
     "memory": ("kernels", 0.25),
     "collectives": ("collectives", 0.25),
+    "expert_dispatch": ("expert_dispatch", 0.5),
     "training": ("training", 0.5),
     "serving": ("serving", 0.5),
 }

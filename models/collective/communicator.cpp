@@ -3,6 +3,7 @@
 #include "models/catalog/hardware/node_spec.h"
 #include "models/collective/planning/exchange.h"
 #include "models/collective/planning/profile.h"
+#include "models/collective/planning/token_traffic.h"
 #include "sim/io/format.h"
 #include "sim/io/strings.h"
 
@@ -105,7 +106,9 @@ public:
 
   CollectivePlan plan(const CollectiveCall& call) {
     CollectivePlan plan{.algorithm = "direct", .call = call, .group = group_};
-    if (group_->ranks() < 2 || call.size == Bytes{}) {
+    if (call.experts && call.size > Bytes{}) {
+      plan_tokens(plan);
+    } else if (group_->ranks() < 2 || call.size == Bytes{}) {
       plan.launch = costs().overheads() ? costs().local().launch : Time{};
     } else if (point_to_point(call.op)) {
       plan_exchange(plan);
@@ -257,6 +260,17 @@ private:
     fill(plan, *best, {&known->second.path, 1}, call.size.real());
   }
 
+  void plan_tokens(CollectivePlan& plan) {
+    const ExpertExchange& exchange = *plan.call.experts;
+    const int sms = std::min(dispatcher_sms(exchange, *group_), settings().most_sms);
+    auto known = std::ranges::find_if(
+        token_traffic_, [&](const TokenTraffic& traffic) { return traffic.serves(exchange, sms); });
+    if (known == token_traffic_.end()) {
+      known = token_traffic_.emplace(known, *group_, exchange, sms);
+    }
+    known->fill(plan, costs());
+  }
+
   void fill(CollectivePlan& plan, const Candidate& chosen,
             std::span<const std::shared_ptr<const topology::Path>> paths, double lane_payload) {
     const CallTiming& timing = chosen.timing;
@@ -287,6 +301,7 @@ private:
   Paths built_;
   /// By the call without its size.
   std::vector<std::pair<CollectiveCall, Exchange::Loads>> exchanges_;
+  std::vector<TokenTraffic> token_traffic_;
 };
 
 } // namespace

@@ -10,7 +10,7 @@ namespace rackcast::collective {
 
 struct NcclState;
 
-/// NCCL as one job has it on one cluster.
+/// NCCL, and the expert dispatchers beside it, as one job has them on one cluster.
 class Nccl {
 public:
   /// Throws BadSetting, with a key of the settings, for one that cannot apply. `topology` must outlive it and

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace rackcast::collective {
 namespace {
@@ -18,12 +19,79 @@ double chance_to_miss(double all, double marked, int draws) {
   return chance;
 }
 
-double log_choose(int all, int chosen) {
+/// By the number of groups, the chance that a token's experts lie in so many. Its picks come in order of
+/// score, and each may open another group until the limit is reached.
+std::vector<double> groups_opened(const ExpertExchange& exchange) {
+  const double group_size = 1.0 * exchange.experts / exchange.router_groups;
+  const int most = std::min(exchange.router_group_top_k, exchange.top_k);
+  std::vector<double> chances(most + 1);
+  chances[0] = 1;
+  for (int picked = 0; picked < exchange.top_k; ++picked) {
+    for (int open = most - 1; open >= 0; --open) {
+      const double opens =
+          std::min((exchange.experts - open * group_size) / (exchange.experts - picked), 1.0);
+      chances[open + 1] += chances[open] * opens;
+      chances[open] *= 1 - opens;
+    }
+  }
+  return chances;
+}
+
+/// For each group that some ranks have a part of, the size of that part. A group has `ranks` units.
+std::map<std::int64_t, std::int64_t> parts_of_groups(std::int64_t groups, int ranks,
+                                                     std::span<const int> some) {
+  std::map<std::int64_t, std::int64_t> parts;
+  for (const int rank : some) {
+    const std::int64_t first = rank * groups;
+    for (std::int64_t group = first / ranks; group * ranks < first + groups; ++group) {
+      parts[group] += std::min(first + groups, (group + 1) * ranks) - std::max(first, group * ranks);
+    }
+  }
+  return parts;
+}
+
+/// The same under a limit on groups, for a token that has opened `open` of them. Each has one of its picks,
+/// and the others fall evenly on their remaining experts.
+double chance_to_miss(const ExpertExchange& exchange, int ranks,
+                      const std::map<std::int64_t, std::int64_t>& parts, int open) {
+  // By the groups opened so far and the units in them to be missed: the chance, with their first picks
+  // missing.
+  using Chances = std::map<std::pair<int, std::int64_t>, double>;
+  Chances chances{{{0, 0}, 1}};
+  double groups_left = exchange.router_groups;
+  for (const auto& [group, part] : parts) {
+    Chances next;
+    for (const auto& [state, chance] : chances) {
+      const double opens = (open - state.first) / groups_left;
+      next[state] += chance * (1 - opens);
+      if (opens > 0 && part < ranks) {
+        next[{state.first + 1, state.second + part}] += chance * opens * (1 - 1.0 * part / ranks);
+      }
+    }
+    chances = std::move(next);
+    --groups_left;
+  }
+  const double group_size = 1.0 * exchange.experts / exchange.router_groups;
   double sum = 0;
-  for (int i = 0; i < std::min(chosen, all - chosen); ++i) {
-    sum += std::log((all - i) / (i + 1.0));
+  for (const auto& [state, chance] : chances) {
+    sum += chance * chance_to_miss(open * (group_size - 1), (group_size - 1) * state.second / ranks,
+                                   exchange.top_k - open);
   }
   return sum;
+}
+
+double even_chance_to_miss(const ExpertExchange& exchange, int ranks, std::span<const int> some) {
+  if (exchange.router_group_top_k < 1 || exchange.router_group_top_k >= exchange.router_groups) {
+    return chance_to_miss(exchange.experts, 1.0 * exchange.experts * std::ssize(some) / ranks,
+                          exchange.top_k);
+  }
+  const auto parts = parts_of_groups(exchange.router_groups, ranks, some);
+  const std::vector<double> opened = groups_opened(exchange);
+  double sum = 0;
+  for (int open = 1; open < std::ssize(opened); ++open) {
+    sum += opened[open] * chance_to_miss(exchange, ranks, parts, open);
+  }
+  return std::clamp(sum, 0.0, 1.0);
 }
 
 } // namespace
@@ -39,10 +107,11 @@ std::uint64_t CollectiveCall::hash() const {
   for (std::size_t rank = 0; shares && rank < shares->size(); ++rank) {
     sum = hash_of(sum, (*shares)[rank]);
   }
-  return experts ? hash_of(sum, experts->dispatcher.name, experts->direction, experts->tokens,
-                           experts->experts, experts->top_k, experts->router_groups,
-                           experts->router_group_top_k, experts->sms.value_or(0), experts->kernel_only)
-                 : sum;
+  return experts
+             ? hash_of(sum, experts->dispatcher.name, experts->direction, experts->tokens, experts->experts,
+                       experts->top_k, experts->router_groups, experts->router_group_top_k,
+                       experts->sms.value_or(0), experts->with_probabilities, experts->kernel_only)
+             : sum;
 }
 
 CollectiveCall call_of(const ExpertExchange& exchange) {
@@ -61,45 +130,20 @@ double token_bytes(std::int64_t hidden, bool fp8) {
   return static_cast<double>(fp8 ? hidden + ceil_div(hidden, elements_per_scale) * scale_bytes : 2 * hidden);
 }
 
-/// A token picks its groups evenly, and then its experts evenly within them. The run of experts covers some
-/// groups whole and up to two in part, so this sums over how many of each sort the token has picked.
-double chance_of_any(const ExpertExchange& exchange, double first, double count) {
-  const int groups = exchange.router_groups;
-  const int picked = exchange.router_group_top_k;
-  if (groups < 2 || picked < 1 || picked >= groups) {
-    return 1 - chance_to_miss(exchange.experts, count, exchange.top_k);
+/// Under an uneven load, the token counts as the independent picks that give the right chance under an even
+/// one.
+double chance_to_reach(const ExpertExchange& exchange, int ranks, std::span<const int> some, double share) {
+  const double part = 1.0 * std::ssize(some) / ranks;
+  if (part >= 1 || part * share >= 1) {
+    return 1;
   }
-  constexpr double rounding = 1e-9;
-  const double group_size = 1.0 * exchange.experts / groups;
-  const double head = std::min(count, std::ceil(first / group_size - rounding) * group_size - first);
-  const int whole = static_cast<int>((count - head) / group_size + rounding);
-  std::vector<double> parts{head, count - head - whole * group_size};
-  std::erase_if(parts, [](double part) { return part < rounding; });
-  const int untouched = groups - whole - static_cast<int>(parts.size());
-
-  double miss = 0;
-  for (unsigned picked_parts = 0; picked_parts < 1U << parts.size(); ++picked_parts) {
-    int left = picked;
-    double marked = 0;
-    for (std::size_t part = 0; part < parts.size(); ++part) {
-      if ((picked_parts >> part & 1U) != 0) {
-        --left;
-        marked += parts[part];
-      }
-    }
-    for (int picked_whole = std::max(left - untouched, 0); picked_whole <= std::min(left, whole);
-         ++picked_whole) {
-      miss += std::exp(log_choose(whole, picked_whole) + log_choose(untouched, left - picked_whole) -
-                       log_choose(groups, picked)) *
-              chance_to_miss(picked * group_size, marked + picked_whole * group_size, exchange.top_k);
-    }
-  }
-  return std::clamp(1 - miss, 0.0, 1.0);
+  const double miss =
+      std::pow(even_chance_to_miss(exchange, ranks, some), std::log1p(-part * share) / std::log1p(-part));
+  return std::min(1 - miss, part * share * exchange.top_k);
 }
 
 double distinct_tokens_received(const ExpertExchange& exchange, int ranks, double share) {
-  return exchange.tokens * ranks *
-         chance_of_any(exchange, 0, std::min(share / ranks, 1.0) * exchange.experts);
+  return exchange.tokens * ranks * chance_to_reach(exchange, ranks, std::array{0}, share);
 }
 
 } // namespace rackcast::collective

@@ -4,6 +4,7 @@
 #include "models/collective/call.h"
 
 #include <optional>
+#include <span>
 
 namespace rackcast::collective {
 
@@ -28,11 +29,18 @@ struct ExpertExchange {
   std::optional<int> sms;
   /// The load on each rank's experts, relative to an even one, in either direction. They average 1.
   std::shared_ptr<const std::vector<double>> shares;
+  /// Whether the router's probabilities or their gradients travel too, as in a dispatch and its backward
+  /// pass.
+  bool with_probabilities = true;
   /// Leaves out all but the main kernel, as some benchmarks do.
   bool kernel_only = false;
 
   bool operator==(const ExpertExchange&) const = default;
 };
+
+constexpr auto names_of(ExpertExchange::Direction /*tag*/) {
+  return std::array{"dispatch", "combine"};
+}
 
 /// An all-to-all whose size is that of `top_k` copies of every token, whatever the dispatcher sends.
 CollectiveCall call_of(const ExpertExchange& exchange);
@@ -40,8 +48,10 @@ CollectiveCall call_of(const ExpertExchange& exchange);
 /// A token in BF16, or in FP8 with an FP32 scale for every 128 elements.
 double token_bytes(std::int64_t hidden, bool fp8);
 
-/// The chance that a token picks any of `count` experts from `first` on.
-double chance_of_any(const ExpertExchange& exchange, double first, double count);
+/// The chance that a token goes to any of `some` of the group's `ranks` ranks, if their load is `share` times
+/// the mean. The router's scores are taken to be random, and a group's score to be that of its best expert.
+double chance_to_reach(const ExpertExchange& exchange, int ranks, std::span<const int> some,
+                       double share = 1);
 
 /// The distinct tokens that one of `ranks` ranks can expect, its own included, if its load is `share` times
 /// the mean. Its experts get `share * tokens * top_k` copies of them.

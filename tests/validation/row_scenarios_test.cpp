@@ -37,6 +37,12 @@ TEST_CASE("a row's prediction is what its written scenario gives") {
       "h100,all_to_all,4,50000000,1,4,,,,pcie,NCCL_PXN_DISABLE=1\n";
   check_written_scenarios(collectives);
   check_written_scenarios(collectives, "dgx-h100");
+  const std::string dispatches =
+      "library,mode,op,gpu,ranks,tokens_per_rank,top_groups,precision,sms,timing,bandwidth_of\n"
+      "hybrid-ep,,dispatch,h100,24,512,2,fp8,16,api,nvlink\ndeepep,,combine,h100,8,512,,,,kernel,\n"
+      "deepep,low_latency,dispatch,h100,16,,,,,,\nnccl,,dispatch,h100,8,64,,fp8,4,,\n";
+  check_written_scenarios(dispatches);
+  check_written_scenarios(dispatches, "dgx-h100");
   check_written_scenarios(
       "gpu,gpus,gpus_per_node,fabric,model,framework,layers,hidden,heads,vocab,tied_embeddings,"
       "seq_len,global_batch,tp,pp,attention,grad_overlap,compiled,tflops_per_gpu\n"

@@ -50,7 +50,8 @@ TEST_CASE("the predictions file has every row, measured or not, predicted or not
                                         "z9000;64;64;64;2,5;;1\n");
   predict(loaded.cases, Catalog{});
   const Table written = parse_table(predictions_csv(loaded.tables, loaded.cases), "out.csv");
-  CHECK(written.columns == std::vector<std::string>{"gpu", "m", "n", "k", "time_us", "remark", "predicted"});
+  CHECK(written.columns == std::vector<std::string>{"gpu", "m", "n", "k", "time_us", "remark", "predicted",
+                                                    "predicted_time_us"});
   CHECK(written.rows.at(0).get<double>("predicted") == near(loaded.cases[0].predicted.at(0)));
   CHECK(written.rows.at(0).text("remark") == "'=cmd");
   CHECK(written.rows.at(1).text("time_us") == "2.5");

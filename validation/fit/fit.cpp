@@ -115,9 +115,11 @@ Fit fit_parameters(std::span<const Case> cases, const Catalog& catalog, const Fi
     }
   }
   if (unused == cases.size()) {
-    throw InputError(!failures.empty() ? failures.front()
-                                       : "there is nothing to fit; give graded gemm, attention, memory, "
-                                         "collectives, training or serving rows with their measured values");
+    throw InputError(
+        !failures.empty()
+            ? failures.front()
+            : "there is nothing to fit; give graded gemm, attention, memory, "
+              "collectives, expert_dispatch, training or serving rows with their measured values");
   }
   fit.report.set("unused_rows", unused);
   const Record unpredicted = fit.report.list("unpredicted");

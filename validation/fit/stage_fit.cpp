@@ -83,7 +83,8 @@ std::string_view evidence_for(double place, double variance_share, std::size_t r
 } // namespace
 
 bool Stage::uses(const Case& each) const {
-  return each.graded && each.measured[0] && each.outputs[0].column == measured_column &&
+  return each.graded && (each.measured[0] || each.measured_rate()) &&
+         each.outputs[0].column == measured_column &&
          std::ranges::find(tables, each.kind->name) != tables.end();
 }
 
@@ -91,6 +92,7 @@ std::span<const Stage> fit_stages() {
   static const std::vector<Stage> stages{
       {"kernels", {"gemm", "attention", "memory"}, "time_us", {"gpus", "attention"}, 150},
       {"collectives", {"collectives"}, "time_us", {"interconnects", "transports"}, 80},
+      {"dispatchers", {"expert_dispatch"}, "time_us", {"dispatchers"}, 80},
       {"training", {"training"}, "step_time_s", {"frameworks"}, 80},
       {"serving", {"serving"}, "output_tokens_per_s", {"engines"}, 80}};
   return stages;

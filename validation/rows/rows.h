@@ -9,6 +9,7 @@ scenario::ScenarioSpec gemm_row(RowReader& reader);
 scenario::ScenarioSpec attention_row(RowReader& reader);
 scenario::ScenarioSpec memory_row(RowReader& reader);
 scenario::ScenarioSpec collective_row(RowReader& reader);
+scenario::ScenarioSpec expert_dispatch_row(RowReader& reader);
 scenario::ScenarioSpec training_row(RowReader& reader);
 scenario::ScenarioSpec ddp_scaling_row(RowReader& reader);
 scenario::ScenarioSpec serving_row(RowReader& reader);

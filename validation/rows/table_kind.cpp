@@ -1,6 +1,7 @@
 #include "validation/rows/table_kind.h"
 
 #include "models/workload/serving/serve_outcome.h"
+#include "models/workload/synthetic/collective_job.h"
 #include "models/workload/training/train_job.h"
 #include "sim/io/format.h"
 #include "validation/rows/rows.h"
@@ -30,6 +31,13 @@ constexpr Output tokens_output{
     "output_tokens_per_s",
     [](const workload::JobOutcome& job) { return job.as<workload::ServeOutcome>().output_tokens_per_s; }, 1,
     "output_tokens_per_s"};
+constexpr Output token_bandwidth_output{
+    .column = "bandwidth_gb_s",
+    .figure =
+        [](const workload::JobOutcome& job) { return job.as<workload::CollectiveOutcome>().token_bandwidth; },
+    .scale = 1e-9,
+    .shown_as = "experts.bandwidth_bytes_per_s",
+    .is_rate = true};
 
 std::vector<std::string> missing_columns(const TableKind& kind, const Table& table) {
   std::vector<std::string> missing;
@@ -62,12 +70,18 @@ std::span<const TableKind> table_kinds() {
   constexpr TableKind::Sizes by_gpus{"gpus", {9, 257}, {"up to 8 GPUs", "9 to 256 GPUs", "over 256 GPUs"}};
   constexpr TableKind::Sizes by_prompt{
       "input_tokens", {1000, 4096}, {"prompts under 1,000", "1,000 to 4,095", "4,096 and up"}};
+  constexpr TableKind::Sizes by_ranks{"ranks", {9, 33}, {"up to 8 ranks", "9 to 32 ranks", "over 32 ranks"}};
   static const std::vector<TableKind> kinds{
       {"serving", {"model", "gpu", "input_tokens", "output_tokens"}, serving_row, {tokens_output}, by_prompt},
       {"gemm", {"gpu", "m", "n", "k"}, gemm_row, {time_output}, by_time},
       {"attention", {"gpu", "heads", "seq_q", "seq_kv", "head_dim"}, attention_row, {time_output}, by_time},
       {"memory", {"gpu", "kernel", "bytes_moved"}, memory_row, {time_output}, by_time},
       {"collectives", {"gpu", "op", "ranks", "bytes"}, collective_row, {time_output}, by_bytes},
+      {"expert_dispatch",
+       {"gpu", "op", "ranks", "tokens_per_rank"},
+       expert_dispatch_row,
+       {time_output, token_bandwidth_output},
+       by_ranks},
       {"training",
        {"gpu", "gpus", "layers", "hidden", "seq_len", "global_batch"},
        training_row,
@@ -98,7 +112,8 @@ const TableKind& kind_of(const Table& table) {
   if (columns_found(nearest) < 2) {
     throw InputError(
         fmt::format("{}: this is neither an nccl-tests log nor a table of gemm, attention, memory, "
-                    "collectives, training or serving measurements; docs/validation.md lists their columns",
+                    "collectives, expert_dispatch, training or serving measurements; docs/validation.md "
+                    "lists their columns",
                     table.name));
   }
   throw InputError(

@@ -18,6 +18,8 @@ struct Output {
   std::string_view shown_as;
   /// Whether it is left out of a table that lacks its column. Only a kind's first output may be.
   bool is_optional = false;
+  /// Whether it is some amount over the first output, so that it gives that one too where a row lacks it.
+  bool is_rate = false;
 };
 
 /// What one kind of measurement table holds, and how its rows are simulated and grouped.
@@ -34,7 +36,7 @@ struct TableKind {
     std::array<std::string_view, 3> names;
   } sizes;
 
-  /// The first becomes the column `predicted`, and the others `predicted_COLUMN`. Only the first is fitted.
+  /// Each becomes a column `predicted_COLUMN`. The first is `predicted` too, and only it is fitted.
   [[nodiscard]] std::span<const Output> outputs_of(const Table& table) const;
   /// Empty if the row does not say.
   [[nodiscard]] std::string_view size_of(const Row& row) const;

@@ -55,9 +55,13 @@ Node job_keys(workload::KernelSpec job, const Catalog& catalog) {
 }
 
 Node job_keys(const workload::CollectiveSpec& job, const Catalog& catalog) {
-  const Node call = Node{}
-                        .with("op", Value<collective::CollectiveOp>::write(job.op))
-                        .with("size", Value<Bytes>::write(job.sizes.front()));
+  const Node call =
+      job.experts
+          ? Node{}.with("experts", changed_keys(*job.experts, catalog)
+                                       .with("dispatcher", catalog_entry(job.experts->dispatcher, catalog)))
+          : Node{}
+                .with("op", Value<collective::CollectiveOp>::write(*job.op))
+                .with("size", Value<Bytes>::write(job.sizes.front()));
   const Node keys = changed_keys(job, catalog, {}, call);
   const collective::Algorithm* algorithm = job.nccl.algorithm;
   return algorithm == nullptr ? keys

@@ -44,10 +44,12 @@ std::string predictions_csv(std::span<const Table> tables, std::span<const Case>
       cells.push_back(each.row.plain_text(column));
     }
     for (std::size_t i = 0; i < each.predicted.size(); ++i) {
-      const std::size_t place =
-          place_column(columns, i == 0 ? "predicted" : fmt::format("predicted_{}", each.outputs[i].column));
+      const std::size_t place = place_column(columns, fmt::format("predicted_{}", each.outputs[i].column));
       cells.resize(columns.size());
       cells[place] = fmt::format("{:.9g}", each.predicted[i]);
+      if (i == 0) {
+        cells[given.size()] = cells[place];
+      }
     }
   }
   std::string text = csv_line(columns);

@@ -2,6 +2,7 @@
 # fitted/dispatchers.yaml overrides.
 dispatchers:
   all_to_all:
+    aliases: [nccl]
     source: Megatron-LM's all-to-all token dispatcher
     route: nccl
 

@@ -1,6 +1,7 @@
 #include "models/collective/chunks/channels.h"
 
 #include "models/collective/planning/exchange.h"
+#include "models/collective/planning/token_routes.h"
 
 #include <fmt/core.h>
 
@@ -22,6 +23,19 @@ std::vector<Channel> exchange_channels(const CollectivePlan& plan) {
           group.connect(channel.schedule.edges.emplace_back(exchange.edge(from, to, index)), index));
       channel.block_bytes.push_back(plan.call.size.real() * exchange.share(from, to) / ways);
     }
+  });
+  return channels;
+}
+
+/// Only what crosses the fabric. The plan's lane has the rest, and runs meanwhile.
+std::vector<Channel> token_channels(const CollectivePlan& plan) {
+  const Group& group = *plan.group;
+  const TokenRoutes routes{group, *plan.call.experts};
+  std::vector<Channel> channels(routes.nics(), {{.ranks = group.ranks(), .stepwise = true}});
+  routes.for_each_remote([&](const Edge& edge, double copies) {
+    Channel& channel = channels[edge.rail];
+    channel.connections.push_back(group.connect(channel.schedule.edges.emplace_back(edge), edge.rail));
+    channel.block_bytes.push_back(plan.lanes.front().bytes * copies);
   });
   return channels;
 }
@@ -125,6 +139,9 @@ private:
 std::vector<Channel> channels_of(const CollectivePlan& plan) {
   if (plan.lanes.empty()) {
     return {};
+  }
+  if (plan.call.experts) {
+    return token_channels(plan);
   }
   if (!plan.schedules) {
     return exchange_channels(plan);

@@ -21,14 +21,6 @@ constexpr catalog::ByProtocol<WireFormat> formats{.ll = {0.5, 32 << 10, 32 << 10
                                                   .ll128 = {120.0 / 128, 576'000, 576'000, 8 << 10},
                                                   .simple = {1, 512 << 10, 2 << 20, 32 << 10}};
 
-/// The time through two stages of a pipeline with small buffers. It is the slower one's when they differ, and
-/// 6% more when they are equal, since each then stalls the other.
-double in_tandem(double first, double second) {
-  const auto [fast, slow] = std::minmax(first, second);
-  constexpr double sharpness = 12;
-  return fast <= 0 ? slow : slow * std::pow(1 + std::pow(fast / slow, sharpness), 1 / sharpness);
-}
-
 /// Adds the wait for the slowest channel, which grows like a random walk. LL's chunks are too small to drift.
 double with_skew(double seconds, Time skew, catalog::Protocol protocol) {
   const double step = protocol == catalog::Protocol::ll ? 0 : skew.seconds();
@@ -55,6 +47,12 @@ Bytes whole_bytes(double bytes) {
 }
 
 } // namespace
+
+double in_tandem(double first, double second) {
+  const auto [fast, slow] = std::minmax(first, second);
+  constexpr double sharpness = 12;
+  return fast <= 0 ? slow : slow * std::pow(1 + std::pow(fast / slow, sharpness), 1 / sharpness);
+}
 
 int CostModel::channels_worth(double bytes, catalog::Protocol protocol, int most) const {
   const double worth = overheads_ ? bytes / formats[protocol].bytes_worth_a_channel : most;

@@ -52,6 +52,10 @@ struct CallTiming {
   [[nodiscard]] double total() const { return launch + std::max(floor, drain + tail); }
 };
 
+/// The time through two stages of a pipeline with small buffers. It is the slower one's when they differ, and
+/// 6% more when they are equal, since each then stalls the other.
+double in_tandem(double first, double second);
+
 /// NCCL's costs in one pool of nodes. docs/collectives.md has the formulas.
 class CostModel {
 public:
@@ -62,6 +66,7 @@ public:
 
   [[nodiscard]] bool overheads() const { return overheads_; }
   [[nodiscard]] const catalog::InterconnectSpec& local() const { return local_; }
+  [[nodiscard]] const catalog::NetTransportSpec& fabric() const { return fabric_; }
   /// `most` channels, or the fewer that `bytes` are worth.
   [[nodiscard]] int channels_worth(double bytes, catalog::Protocol protocol, int most) const;
   [[nodiscard]] CallTiming time(const CallDemand& demand, catalog::Protocol protocol) const;

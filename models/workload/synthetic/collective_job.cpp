@@ -47,17 +47,19 @@ std::vector<Bytes> read_collective_sizes(const Node& node) {
 
 class CollectiveJob final : public Job {
 public:
-  explicit CollectiveJob(const CollectiveSpec& spec) : spec_(spec) {}
+  explicit CollectiveJob(const CollectiveSpec& spec)
+      : spec_(spec), op_(spec.op.value_or(spec.experts ? collective::CollectiveOp::all_to_all
+                                                       : collective::CollectiveOp::all_reduce)) {}
 
   std::vector<GpuId> choose_gpus(std::span<const GpuId> offered, World& /*world*/) override {
     constexpr int most_pairwise_ranks = 32'768;
     const std::int64_t all =
-        spec_.op == collective::CollectiveOp::send ? 2 : std::max<std::int64_t>(std::ssize(offered), 1);
-    if (spec_.op == collective::CollectiveOp::send && spec_.ranks.value_or(2) != 2) {
+        op_ == collective::CollectiveOp::send ? 2 : std::max<std::int64_t>(std::ssize(offered), 1);
+    if (op_ == collective::CollectiveOp::send && spec_.ranks.value_or(2) != 2) {
       throw BadSetting("ranks", "a send is between two ranks; use send_recv for a shift among more");
     }
     gpus_ = take_gpus(offered, spec_.ranks.value_or(all), "ranks");
-    if (spec_.op == collective::CollectiveOp::all_to_all && gpus_.size() > most_pairwise_ranks) {
+    if (op_ == collective::CollectiveOp::all_to_all && gpus_.size() > most_pairwise_ranks) {
       throw BadSetting("ranks", fmt::format("an all-to-all routes every pair of ranks; use at most {}",
                                             format_count(most_pairwise_ranks)));
     }
@@ -75,10 +77,14 @@ public:
     std::vector<collective::CollectiveCall> calls;
     calls.reserve(spec_.sizes.size());
     for (const Bytes size : spec_.sizes) {
-      calls.push_back({spec_.op, size});
+      calls.push_back({op_, size});
+    }
+    const GpuSpec& gpu = world.devices.spec_of(gpus_.front());
+    if (spec_.experts) {
+      calls.push_back(call_of(spec_.experts->on(static_cast<int>(gpus_.size()), gpu)));
     }
     try {
-      const collective::Nccl nccl = world.nccl(settings, world.devices.spec_of(gpus_.front()));
+      const collective::Nccl nccl = world.nccl(settings, gpu);
       plans_ = nccl.plan(gpus_, hash_of(name), calls);
       nccl.warn_of_idle_settings(world.warnings);
     } catch (const BadSetting& bad) {
@@ -100,14 +106,14 @@ public:
   [[nodiscard]] std::string waiting_for() const override {
     return fmt::format(
         "its {} of {} over {} waits for a dead link; restore the link, or place the job elsewhere",
-        name_of(spec_.op), format_bytes(spec_.sizes[ends_.size()].real()),
+        name_of(op_), format_bytes(plans_[ends_.size()].call.size.real()),
         counted(std::ssize(gpus_), "rank"));
   }
 
   void report(JobOutcome& outcome, const Record& record) override {
-    std::vector<CollectiveOutcome::Call>& calls =
-        outcome.figures.emplace<CollectiveOutcome>(CollectiveOutcome{spec_.op}).calls;
-    record.set("op", name_of(spec_.op));
+    auto& figures = outcome.figures.emplace<CollectiveOutcome>(CollectiveOutcome{op_});
+    std::vector<CollectiveOutcome::Call>& calls = figures.calls;
+    record.set("op", name_of(op_));
     record.set("ranks", gpus_.size());
     for (std::size_t i = 0; i < plans_.size(); ++i) {
       const auto& call =
@@ -124,6 +130,10 @@ public:
         world_->ledger.add(*lane.path, lane.bytes);
       }
       world_->ledger.delivered_bytes += plans_[i].delivered_bytes;
+    }
+    if (spec_.experts) {
+      figures.token_bandwidth =
+          spec_.experts->report(record.child("experts"), world_->topology, gpus_, calls.front().time);
     }
   }
 
@@ -152,7 +162,7 @@ private:
 
   [[nodiscard]] CollectiveOutcome::Call measure(const collective::CollectivePlan& plan, Time time) const {
     const double rate = plan.lanes.empty() || time == Time{} ? 0 : plan.call.size.real() / time.seconds();
-    return {plan.call.size, time, rate, rate * bus_factor(spec_.op, static_cast<int>(gpus_.size()))};
+    return {plan.call.size, time, rate, rate * bus_factor(op_, static_cast<int>(gpus_.size()))};
   }
 
   static void describe(const Record& record, const collective::CollectivePlan& plan,
@@ -166,6 +176,7 @@ private:
   }
 
   const CollectiveSpec& spec_;
+  collective::CollectiveOp op_;
   World* world_ = nullptr;
   std::vector<GpuId> gpus_;
   std::vector<collective::CollectivePlan> plans_;
@@ -177,21 +188,53 @@ private:
 
 JobKind CollectiveSpec::kind() const {
   return {.name = "collective",
-          .help = "One NCCL call, or one for each of a range of sizes.",
+          .help = "One NCCL call, one for each of a range of sizes, or one exchange of tokens with experts.",
           .order = 4,
           .runs_kernels = false,
           .exports = true};
 }
 
-void CollectiveSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
-  keys.add("op", op, "The collective.");
+void CollectiveSpec::declare(Keys& keys, const Catalog& catalog) {
+  keys.add("op", op, "The collective.").otherwise("all_reduce");
   Key& size = keys.custom("size", "size, list of sizes, or mapping",
                           "The larger buffer of one rank, as in nccl-tests; several sizes run in turn.",
                           [this](const Node& node) { sizes = read_collective_sizes(node); });
-  size.required().visit_inner = keys_of_example<SizeRange>();
+  size.otherwise("required without experts").visit_inner = keys_of_example<SizeRange>();
+  keys.custom("experts", "mapping",
+              "In place of op and size: one dispatch of tokens to experts, or one combine.",
+              [this, &catalog](const Node& node) {
+                Keys inner;
+                experts.emplace().declare(inner, catalog);
+                inner.read(node);
+              })
+      .visit_inner = keys_of_example<ExpertCall>(catalog);
   keys.add("ranks", ranks, "The GPUs that take part.").range(1, 1 << 24).otherwise("all that are free");
   declare_algorithm(keys, algorithm);
   declare_nccl(keys, nccl);
+}
+
+void CollectiveSpec::check() const {
+  if (!experts) {
+    if (sizes.empty()) {
+      throw BadSetting("size", "'size' is missing; add it (size, list of sizes, or mapping)");
+    }
+    return;
+  }
+  try {
+    experts->check();
+  } catch (const BadSetting& bad) {
+    throw BadSetting(fmt::format("experts.{}", bad.key()), bad.what());
+  }
+  if (!sizes.empty()) {
+    throw BadSetting("size", "the tokens under 'experts' set the size; leave one of the two out");
+  }
+  if (op.value_or(collective::CollectiveOp::all_to_all) != collective::CollectiveOp::all_to_all) {
+    throw BadSetting("op", "an exchange with experts is an all_to_all; leave 'op' out");
+  }
+  if (!experts->dispatcher.is_nccl() && (nccl.channels || nccl.queue_pairs > 1)) {
+    throw BadSetting(nccl.channels ? "nccl.channels" : "nccl.queue_pairs",
+                     fmt::format("{} does not go through NCCL; leave it out", experts->dispatcher.name));
+  }
 }
 
 std::unique_ptr<Job> CollectiveSpec::make_job() const {

@@ -1,14 +1,16 @@
 #pragma once
 
 #include "models/workload/job/job_spec.h"
+#include "models/workload/synthetic/expert_call.h"
 
 namespace rackcast::workload {
 
-/// One collective at each size in turn, as nccl-tests runs them.
+/// One collective at each size in turn, as nccl-tests runs them, or one exchange of tokens.
 struct CollectiveSpec final : JobSpec {
-  collective::CollectiveOp op = collective::CollectiveOp::all_reduce;
-  /// At least one.
+  std::optional<collective::CollectiveOp> op;
+  /// At least one, unless there are `experts`.
   std::vector<Bytes> sizes;
+  std::optional<ExpertCall> experts;
   std::optional<int> ranks;
   /// The same as `nccl.algorithm`.
   const collective::Algorithm* algorithm = nullptr;
@@ -16,6 +18,7 @@ struct CollectiveSpec final : JobSpec {
 
   [[nodiscard]] JobKind kind() const override;
   void declare(Keys& keys, const Catalog& catalog) override;
+  void check() const override;
   [[nodiscard]] std::unique_ptr<Job> make_job() const override;
 };
 
@@ -31,6 +34,8 @@ struct CollectiveOutcome {
   collective::CollectiveOp op = collective::CollectiveOp::all_reduce;
   /// One for each size.
   std::vector<Call> calls;
+  /// For an exchange of tokens, in bytes a second: see ExpertCall::bandwidth_of.
+  double token_bandwidth = 0;
 };
 
 } // namespace rackcast::workload

@@ -28,6 +28,13 @@ collective:
   jobs:
     - collective: {op: all_reduce, size: 64MB}
 
+exchange:
+  cluster: {node: dgx-h100, nodes: 2}
+  jobs:
+    - collective:
+        experts:
+          {dispatcher: hybridep, tokens: 1000, hidden: 4096, count: 64, top_k: 8, router_groups: 4, router_group_top_k: 2}
+
 flow:
   cluster: {node: dgx-h100, nodes: 2}
   jobs:

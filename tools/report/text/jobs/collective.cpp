@@ -28,6 +28,15 @@ std::string size_table(const Record& job) {
 
 std::string summarise_collective(const Record& job) {
   const std::string ranks = counted_at(job, "ranks", "rank");
+  if (job.has("experts")) {
+    return row("Exchange", "{} by {} over {}, on {}", job.text("experts.direction"),
+               job.text("experts.dispatcher"), ranks, counted_at(job, "channels", "SM")) +
+           row("Time", format_seconds(job.number("time_s"))) +
+           row("A token needs", "{:.2f} ranks in {:.2f} NVLink domains",
+               job.number("experts.ranks_per_token"), job.number("experts.domains_per_token")) +
+           row("Bandwidth", "{} ({})", format_byte_rate(job.number("experts.bandwidth_bytes_per_s")),
+               job.text("experts.bandwidth_of"));
+  }
   if (job.has("sizes")) {
     return row("Collective", "{} over {}", job.text("op"), ranks) + size_table(job);
   }
