@@ -108,6 +108,7 @@ private:
       split_transformer(job, parallel, schedule, tp, pp, cp, dp);
     }
     parallel.maybe("zero_stage", "0|1|2|3", 2)
+        .maybe("reshard_after_forward", "false", 5)
         .maybe("shard_group", dp % 2 == 0 ? "1|2" : "1", 6)
         .maybe("rank_order", "[tp, cp, pp, dp]|[dp, pp, cp, tp]|[cp, tp, dp, pp]", 6);
     const int micro_batch = dice_.between(1, 3);
@@ -119,7 +120,11 @@ private:
                "nemo|megatron-lm|megatron-deepspeed|pytorch-ddp|pytorch-fsdp|nanotron|maxtext|llm.c", 2)
         .maybe("recompute", "selective|full")
         .maybe("check_memory", "false")
-        .maybe("offload", "{optimizer: true}|{activations: true}|{optimizer: 0.5, activations: 0.5}", 8)
+        .maybe("offload",
+               "{optimizer: true}|{activations: true}|{optimizer: 0.5, activations: 0.5}|{parameters: "
+               "true}|{optimizer: true, update: gpu}",
+               6)
+        .maybe("optimizer", "lamb", 8)
         .maybe("pinned_memory", "false", 12)
         .maybe("unified_memory", "true", 12)
         .maybe("input",

@@ -23,8 +23,7 @@ TEST_CASE("framework: fp8_parameters drops the 16-bit weights of the layers, and
   // Four layers, each with Q and O of 4096^2, K and V of 4096 x 1024, and three matrices of 4096 x 14336.
   const double in_gemms = 4 * 4096.0 * (2 * 4096 + 2 * 1024 + 3 * 14336);
   CHECK(framework_effect("fp8_parameters", "jobs.0.memory.weights_bytes", pair) == near(-2 * in_gemms));
-  CHECK(framework_effect("fp8_parameters", delivered_path, pair) ==
-        near(-train(pair).number("jobs.0.parameters")));
+  CHECK(framework_effect("fp8_parameters", delivered_path, pair) == near(-in_gemms));
 }
 
 TEST_CASE("framework: split_pipeline_messages sends each message over the fabric once, not tp times") {

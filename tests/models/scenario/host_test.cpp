@@ -77,6 +77,68 @@ TEST_CASE("host: offloaded activations cross PCIe twice, beside the next layer")
         near(4 * away / 10e6, 0.002));
 }
 
+TEST_CASE("host: where half the layers stay, a copy has as many layers' time to hide under") {
+  // Four of eight layers go out and come back. With its update, a layer takes about four forward passes'
+  // time.
+  const Settings job =
+      one_training_gpu +
+      Settings{{".model.layers", "8"}, {".global_batch", "1"}, {".seq_len", "8192"}, {"overheads", "false"}};
+  const double plain = step_time(job);
+  const double forward = (plain - step_time(job + Settings{{".model.layers", "4"}})) / 4 / 4;
+  const Settings half = job + Settings{{".offload.activations", "0.5"}, {".pinned_memory", "false"}};
+  const double layer = train(half).number("jobs.0.host.memory_bytes") / 4;
+  const auto waits = [&](double layers_a_copy) {
+    const auto rate = static_cast<std::int64_t>(layer / (layers_a_copy * forward));
+    return train(half + Settings{{"cluster.node.host.pageable_rate", std::to_string(rate) + "B/s"},
+                                 {"cluster.node.gpu.pcie_generation", "6"}})
+        .number("jobs.0.breakdown_s.other");
+  };
+  // The last copy ends four copies after the first layer, and is needed seven layers after it.
+  CHECK(waits(1.6) == 0);
+  CHECK(waits(4) > 4 * forward);
+}
+
+TEST_CASE("host: a part's activations are offloaded from every layer but the last") {
+  const Result plain = train(one_training_gpu);
+  const Result parts = train(one_training_gpu + Settings{{".offload.activations", "{parts: [mlp]}"}});
+  // An MLP keeps its input, gate and up, and their product, in 2 bytes for each of 2048 tokens.
+  const double away = 3 * 2048 * 2.0 * (4096 + 3 * 14336);
+  CHECK(parts.number("jobs.0.host.memory_bytes") == near(away));
+  CHECK(plain.number("jobs.0.memory.activations_bytes") - parts.number("jobs.0.memory.activations_bytes") ==
+        near(away));
+  CHECK(message_of([] { train({{".offload.activations", "{parts: [mpl]}"}}); }) == doctest::Contains("mlp"));
+}
+
+TEST_CASE("host: state that the GPU updates comes in and goes out once a step") {
+  const Result plain = train(one_training_gpu);
+  const Result parked = train(one_training_gpu + Settings{{".offload", "{optimizer: true, update: gpu}"}});
+  const double state = 12 * plain.number("jobs.0.parameters");
+  CHECK(parked.number("jobs.0.memory.optimizer_bytes") == 0);
+  CHECK(parked.number("jobs.0.host.memory_bytes") == near(state));
+  // Sixteen pieces come, and each leaves beside the next. The update's 42 bytes a parameter run meanwhile.
+  const double copies = state * 17 / 16 / pcie_5_payload;
+  const double added = parked.number("jobs.0.step_time_s") - plain.number("jobs.0.step_time_s");
+  CHECK(added == near(copies - 42 * state / 12 / 3.35e12, 0.02));
+}
+
+TEST_CASE("host: offloaded parameters cross PCIe for each pass, and their gradients once") {
+  const Settings job =
+      one_training_gpu + Settings{{".parallel.zero_stage", "3"}, {".offload.parameters", "true"}};
+  const Result result = train(job);
+  const double parameters = result.number("jobs.0.parameters");
+  for (const std::string kind : {"weights", "gradients", "optimizer"}) {
+    CHECK(result.number("jobs.0.memory." + kind + "_bytes") == 0);
+  }
+  CHECK(result.number("jobs.0.host.memory_bytes") == near((12 + 2 + 4) * parameters));
+  // So slow a copy hides nothing. Two micro-batches each fetch 2 bytes going forward. Going back, 2 come
+  // while 4 leave, and the output layer's weights must come first.
+  const Settings slow{{".pinned_memory", "false"}, {"cluster.node.host.pageable_rate", "1MB/s"}};
+  const double output_layer = 128256 * 4096.0;
+  CHECK(step_time(job + slow) == near(2 * (6 * parameters + 2 * output_layer) / 1e6, 0.002));
+  CHECK(warnings_of(train({{".offload.parameters", "true"}})) ==
+        doctest::Contains("it needs parallel.zero_stage 3"));
+}
+
 TEST_CASE("host: unified memory runs what does not fit, paging the optimizer first") {
   const Result plain = train(one_training_gpu);
   const double reserve = 2e9;

@@ -84,6 +84,34 @@ TEST_CASE("GPUs that whole groups cannot use are reported as stranded") {
         8);
 }
 
+TEST_CASE("expert groups stay in a rack where there is room, and otherwise the result says so") {
+  // A rack of 72 holds four groups of 16, with 8 GPUs over.
+  const auto warnings_on = [](const std::string& trays, const std::string& parallel) {
+    return warnings_of(train({{"cluster", "{node: gb200-nvl72, nodes: " + trays + "}"},
+                              {".model", "{layers: 2, hidden: 256, heads: 2, vocab: 256, experts: 16}"},
+                              {".seq_len", "64"},
+                              {".global_batch", "288"},
+                              {".parallel", parallel}}));
+  };
+  CHECK(warnings_on("36", "{dp: 144, ep: 16}") ==
+        Contains("1 of 9 expert-parallel groups straddle NVLink domains"));
+  CHECK(warnings_on("36", "{dp: 144, ep: 16}") == Contains("give the job 3 whole domains of 72 GPUs"));
+  CHECK(warnings_on("40", "{dp: 144, ep: 16}") != Contains("straddle"));
+  // Four racks split two groups. Sixteen GPUs to spare mend one.
+  CHECK(warnings_on("72", "{dp: 288, ep: 16}") == Contains("2 of 18"));
+  CHECK(warnings_on("76", "{dp: 288, ep: 16}") == Contains("1 of 18"));
+  // With stages on neighbouring ranks, two groups lie among 32 ranks.
+  CHECK(warnings_on("24", "{dp: 48, pp: 2, ep: 16, rank_order: [tp, cp, pp, dp]}") == Contains("2 of 6"));
+  CHECK(warnings_on("26", "{dp: 48, pp: 2, ep: 16, rank_order: [tp, cp, pp, dp]}") != Contains("straddle"));
+}
+
+TEST_CASE("the same chip with faster memory is not slower") {
+  for (const char* precision : {"bf16", "fp8"}) {
+    const Settings job{{".precision", precision}, {".seq_len", "8192"}};
+    CHECK(step_time(job + Settings{{"cluster.node", "dgx-h200"}}) < step_time(job));
+  }
+}
+
 TEST_CASE("awkward shapes that cannot run are refused with a remedy") {
   CHECK(refusal_of({{"cluster.nodes", "8"},
                     {".model", "{base: deepseek-v3, experts: 160}"},
