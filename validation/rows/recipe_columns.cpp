@@ -68,6 +68,7 @@ void read_framework_columns(RowReader& reader, catalog::FrameworkSpec& framework
             scope ? row.cell("cuda_graphs") : reader.words("cuda_graphs"));
   }
   framework.fused_pointwise = row.get_or("compiled", false) || framework.fused_pointwise;
+  framework.compiles_fp8 = framework.compiles_fp8 && !row.has("compiled");
 }
 
 void read_expert_columns(RowReader& reader, workload::ExpertOptions& experts) {

@@ -50,6 +50,7 @@ frameworks:
     fp32_gradients: false
     fp32_reduction: false
     master_remainders: true
+    fused_loss: true
     fp8_parameters: true
     matmul_efficiency: 1
     fp8_cast_traffic: 1
@@ -58,6 +59,7 @@ frameworks:
   hai-llm:
     base: transformer-engine
     fp32_moments: false
+    fp8_expert_activations: true
     fp8_dispatch: true
 
   # Megatron-LM of 2021 and 2022, which reduces gradients after the backward pass.
@@ -102,7 +104,14 @@ frameworks:
   composer-fsdp:
     base: pytorch-fsdp
     validated: true
-  torchtitan: {base: pytorch-fsdp, selective_per_operator: true, fp32_reduction: true, reshard_in_pipelines: false}
+    fused_loss: true
+  torchtitan:
+    base: pytorch-fsdp
+    selective_per_operator: true
+    fp32_reduction: true
+    reshard_in_pipelines: false
+    # Its FP8 is meant to run only under torch.compile.
+    compiles_fp8: true
   # ZeRO on an eager model. DeepSpeed's own default for `overlap.gradients` is on only under ZeRO-3.
   deepspeed:
     base: pytorch
@@ -123,6 +132,7 @@ frameworks:
     base: any
     validated: true
     overlap: {parameters: false}
+    fused_loss: true
     fp32_gradients: false
     fp32_reduction: false
     matmul_efficiency: 1

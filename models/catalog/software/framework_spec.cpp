@@ -33,8 +33,13 @@ void FrameworkSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
            "its scaling allows.");
   keys.add("fp8_dispatch", fp8_dispatch,
            "Whether an FP8 job sends tokens to their experts in FP8, if it can.");
+  keys.add("fp8_expert_activations", fp8_expert_activations,
+           "Whether an FP8 job keeps the input of its experts' activation in FP8.");
   keys.add("fused_pointwise", fused_pointwise,
            "Whether norms, rotations, activations, loss and optimizer are fused.");
+  keys.add("compiles_fp8", compiles_fp8, "Whether an FP8 or FP4 job has `fused_pointwise` in any case.");
+  keys.add("fused_loss", fused_loss,
+           "Whether the loss works on 16-bit logits, and keeps no softmax in FP32.");
   keys.add("fused_accumulation", fused_accumulation,
            "Whether weight gradients are accumulated inside their GEMMs.");
   keys.add(

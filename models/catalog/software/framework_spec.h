@@ -38,7 +38,10 @@ struct FrameworkSpec {
   bool master_remainders = false;
   bool fp8_parameters = false;
   bool fp8_dispatch = false;
+  bool fp8_expert_activations = false;
   bool fused_pointwise = true;
+  bool compiles_fp8 = false;
+  bool fused_loss = false;
   bool fused_accumulation = true;
   bool selective_per_operator = false;
   bool split_pipeline_messages = true;

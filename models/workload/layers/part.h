@@ -17,6 +17,7 @@ struct RankShape {
   std::int64_t answers = 0;
   /// Whether the batch comes with labels, so that the model ends in a loss.
   bool labelled = false;
+  bool fused_loss = false;
 
   int tp = 1;
   int ep = 1;

@@ -6,14 +6,15 @@
 namespace rackcast::workload {
 namespace {
 
-/// The loss keeps its softmax in FP32, beside the logits. Ranks agree on each token's largest logit, and then
-/// on its sum.
+/// Unless it is fused, the loss keeps its softmax in FP32, beside the logits. Ranks agree on each token's
+/// largest logit, and then on its sum.
 void cross_entropy(PartWriter& out, std::int64_t tokens, std::int64_t words) {
   const double fp32 = out.rank().fp32();
   const Pointwise loss{
       .fused = {.forward = 2 + fp32, .backward = 1 + fp32, .saved = fp32, .scratch = 1},
       .unfused = {{.forward = 1 + 4 * fp32, .backward = 1 + 5 * fp32, .saved = fp32, .scratch = 2 * fp32}}};
-  out.pointwise(loss, {1.0 * tokens * words});
+  constexpr Pointwise fused_loss{.fused = {.forward = 2, .backward = 2, .saved = 1, .scratch = 1}};
+  out.pointwise(out.rank().fused_loss ? fused_loss : loss, {1.0 * tokens * words});
   const LayerExchange agree{LayerExchange::Group::tensor, collective::CollectiveOp::all_reduce, 4.0 * tokens};
   out.exchange(agree);
   out.exchange(agree);

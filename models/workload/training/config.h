@@ -65,6 +65,9 @@ struct TrainConfig {
   [[nodiscard]] double activation_bytes() const { return element_bytes(base_precision()); }
   [[nodiscard]] double gradient_bytes() const { return framework.fp32_gradients ? 4 : activation_bytes(); }
 
+  [[nodiscard]] bool fuses_pointwise() const {
+    return framework.fused_pointwise || (framework.compiles_fp8 && quantised());
+  }
   [[nodiscard]] Scaling scaling_or_default() const {
     return scaling.value_or(precision == Precision::fp4 ? Scaling::nvfp4 : Scaling::delayed);
   }

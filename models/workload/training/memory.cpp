@@ -22,8 +22,8 @@ void offload_activations(const TrainConfig& config, const TrainLayout& layout, c
     const double sum = std::accumulate(bytes.begin(), bytes.end(), 0.0);
     saved[away.size()].after_forward -= sum;
     away.push_back({.after_forward = sum});
-    // One layer is in use, and one on its way.
-    largest = std::max(largest, bytes.empty() ? 0 : std::min(2 * std::ranges::max(bytes), sum));
+    // Beside the layers that stay, one is on its way.
+    largest = std::max(largest, bytes.empty() ? 0 : std::ranges::max(bytes));
   }
   use.temporary += largest;
   use.on_host += layout.passes_of(stage).peak(away);

@@ -122,8 +122,8 @@ Block OptimizerStep::update() const {
   const double gradient = config.gradient_bytes();
   const double master =
       state_.master_bytes > 0 ? state_.master_bytes : state_.parameters() * master_weight_bytes;
-  double bytes = config.framework.fused_pointwise ? 2 * (state_.moment_bytes + master)
-                                                  : state_.parameters() * unfused_adam_traffic;
+  double bytes = config.fuses_pointwise() ? 2 * (state_.moment_bytes + master)
+                                          : state_.parameters() * unfused_adam_traffic;
   bytes += state_.parameters() * (3 * gradient + config.activation_bytes());
   if (config.optimizer == Optimizer::lamb) {
     bytes += state_.parameters() * lamb_extra_traffic;

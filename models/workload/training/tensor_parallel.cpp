@@ -3,6 +3,8 @@
 #include "models/workload/training/roles.h"
 #include "models/workload/training/unit_writer.h"
 
+#include <algorithm>
+
 namespace rackcast::workload {
 namespace {
 
@@ -162,6 +164,25 @@ std::int64_t outputs_not_kept(const Linear& linear, int& products) {
   return outputs;
 }
 
+/// Whether a projection keeps no narrow copy of its input, since attention or the router keeps that tensor
+/// already. Megatron then casts it again for the weights' gradient, which delayed scaling cannot do.
+bool shares_saved_input(const OpMaker& ops, const Linear& linear, catalog::ModuleSet modules,
+                        std::span<const UnitStep> before) {
+  const TrainConfig& config = ops.config();
+  if (!config.quantised() || config.scaling_or_default() == Scaling::delayed) {
+    return false;
+  }
+  if (modules.has(catalog::Module::shared_experts)) {
+    return linear.split == Linear::Split::column;
+  }
+  const auto keeper =
+      std::find_if(before.rbegin(), before.rend(), [](const UnitStep& step) { return step.saved_bytes > 0; });
+  const bool swapped = ops.layout().cp > 1 && config.parallel.context_exchange == ContextExchange::all_to_all;
+  return linear.split == Linear::Split::row && keeper != before.rend() &&
+         keeper->modules.has(catalog::Module::core_attn) && !swapped &&
+         !config.parts_recomputed().has(catalog::Module::core_attn);
+}
+
 } // namespace
 
 void UnitWriter::project(const Linear& linear, std::optional<double> saved_bytes) {
@@ -173,12 +194,13 @@ void UnitWriter::project(const Linear& linear, std::optional<double> saved_bytes
   const LinearOps gemms{ops_, linear, use};
   LinearBackward backward = gemms.backward();
   const double saved = use.frozen ? 0 : saved_bytes.value_or(gemms.input_bytes());
+  const double own = shares_saved_input(ops_, linear, modules_, steps_) ? 0 : saved;
   UnitStep step{.forward = gemms.forward(),
                 .backward = std::move(backward.whole),
                 .input_gradient = std::move(backward.input_gradient),
                 .weight_gradient = std::move(backward.weight_gradient),
-                .saved_bytes = saved,
-                .saved_input_bytes = saved,
+                .saved_bytes = own,
+                .saved_input_bytes = own,
                 .save_input = gemms.cast_input(),
                 .input_bytes = gemms.input_elements() * config.activation_bytes()};
   if (config.recomputes_per_operator() && linear.experts == 0) {

@@ -12,6 +12,7 @@ UnitWriter::UnitWriter(const OpMaker& ops, const ExpertShares& shares, double sh
     : PartWriter(ops.config().model, {.tokens = ops.layout().tokens(),
                                       .answers = ops.layout().tokens(),
                                       .labelled = true,
+                                      .fused_loss = ops.config().framework.fused_loss,
                                       .tp = ops.layout().tp,
                                       .ep = ops.layout().ep,
                                       .expert_tp = ops.layout().expert_tp,
@@ -85,9 +86,9 @@ void UnitWriter::embedding(const EmbeddingTable& table) {
 
 void UnitWriter::pointwise(const Pointwise& step, std::initializer_list<double> tensors) {
   const TrainConfig& config = ops_.config();
-  const TrainingTraffic traffic =
-      config.framework.fused_pointwise ? step.fused : step.unfused.value_or(step.fused);
+  const TrainingTraffic traffic = config.fuses_pointwise() ? step.fused : step.unfused.value_or(step.fused);
   const bool of_experts = modules_.has(catalog::Module::moe_act);
+  const bool saves_fp8 = of_experts && config.quantised() && config.framework.fp8_expert_activations;
   const auto kernels = [&](double bytes) {
     if (bytes == 0 || (of_experts && config.experts.gemm == ExpertGemm::fused)) {
       return Block{};
@@ -103,7 +104,7 @@ void UnitWriter::pointwise(const Pointwise& step, std::initializer_list<double> 
     const Block forward = kernels(traffic.forward * bytes);
     UnitStep one = UnitStep::of(
         forward, traffic.backward == traffic.forward ? forward : kernels(traffic.backward * bytes));
-    one.saved_bytes = traffic.kernels * traffic.saved * bytes;
+    one.saved_bytes = traffic.kernels * traffic.saved * (saves_fp8 ? elements : bytes);
     one.input_bytes = bytes;
     add_step(std::move(one));
     unit_.scratch_bytes += traffic.kernels * traffic.scratch * bytes;

@@ -117,6 +117,36 @@ TEST_CASE("quantised weights are stored and gathered as their scaling and the ch
   }
 }
 
+TEST_CASE(
+    "an FP8 job keeps no second copy of what attention or the router keeps, unless scaling is delayed") {
+  const Settings job =
+      lone_replica +
+      Settings{{".model", "{base: mixtral-8x7b, layers: 1, shared_ffn_hidden: 1024}"}, {".precision", "fp8"}};
+  const double delayed = memory_for("activations", job);
+  // Attention's output and the shared expert's input, at a byte an element.
+  CHECK(delayed - memory_for("activations", job + Settings{{".scaling", "current"}}) ==
+        near(2 * 2048 * 4096));
+  // Two experts for each token keep their gate and up in a byte less.
+  CHECK(delayed - memory_for("activations", job + Settings{{".framework.fp8_expert_activations", "true"}}) ==
+        near(2048 * 2 * 2 * 14336));
+}
+
+TEST_CASE("a fused loss keeps its logits in 2 bytes, and no softmax in 4") {
+  CHECK(memory_for("activations", {}) - memory_for("activations", {{".framework.fused_loss", "true"}}) ==
+        near((4 - 2) * 2048.0 * 128256));
+}
+
+TEST_CASE("torchtitan's Llama 3 8B needs about the memory that its runs reserved") {
+  // From the benchmarks of github.com/pytorch/torchtitan: 8 H100s in eager mode, and 32 H200s.
+  const Settings job{{".model", "llama3-8b"}, {".framework", "torchtitan"}, {".seq_len", "8192"},
+                     {".micro_batch", "2"},   {".recompute", "selective"},  {"cluster.node", "dgx-h200"}};
+  constexpr double gibibyte = 1 << 30;
+  CHECK(memory_for("peak", job + Settings{{"cluster.nodes", "1"}, {".global_batch", "16"}}) ==
+        near(82.4 * gibibyte, 0.12));
+  CHECK(memory_for("peak", job + Settings{{"cluster.nodes", "4"}, {".precision", "fp8"}}) ==
+        near(47.96 * gibibyte, 0.12));
+}
+
 TEST_CASE("Muon keeps one moment for a matrix, and gives each matrix whole to one rank") {
   const Settings muon{{".optimizer", "muon"}};
   const double others = llama_parameters - in_llama_matrices;

@@ -61,8 +61,14 @@ void warn_of_idle_framework_keys(const TrainConfig& config, const TrainLayout& l
   warn_if(layout.tp == 1, {"overlap.tensor", "split_pipeline_messages"}, "tp is 1");
   warn_if(!layout.sequence_parallel, {"overlap.tensor"}, "it needs parallel.sequence_parallel");
   warn_if(layout.sequence_parallel, {"split_pipeline_messages"}, "sequence parallelism already splits them");
-  warn_if(!config.quantised(), {"fp8_parameters", "fp8_cast_traffic"},
+  warn_if(!config.quantised(),
+          {"fp8_parameters", "fp8_expert_activations", "compiles_fp8", "fp8_cast_traffic"},
           fmt::format("the precision is {}", name_of(config.precision)));
+  warn_if(config.model.experts == 0, {"fp8_expert_activations"}, "the model has no experts");
+  warn_if(config.framework.fused_pointwise, {"compiles_fp8"}, "fused_pointwise is on already");
+  warn_if(config.fuses_pointwise() != config.framework.fused_pointwise, {"fused_pointwise"},
+          "compiles_fp8 overrides it");
+  warn_if(!config.model.is_transformer(), {"fused_loss"}, "the model has no vocabulary");
   warn_if(config.activation_bytes() == 4, {"fp32_reduction"}, "everything is in 32 bits already");
   warn_if(!overheads, {"step_overhead", "host_time", "cuda_graphs", "gpu_spread"}, "overheads are off");
   warn_if(config.framework.cuda_graphs == catalog::CudaGraphs::full, {"host_time"},

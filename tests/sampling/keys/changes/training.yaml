@@ -96,6 +96,7 @@
     bucket_parameters: 1e3
     fp32_moments: false
     master_remainders: true
+    fused_loss: true
     fp32_gradients: false
     fp32_reduction: false
     fused_pointwise: false
@@ -125,6 +126,10 @@
 - from: train
   with: {jobs.0.train.model.hidden: 8192, jobs.0.train.parallel.virtual_stages: 2}
   keys: {profile.frameworks.megatron-core.overlap.pipeline: false}
+- from: train
+  under: profile.frameworks.megatron-core
+  with: {.fused_pointwise: false, jobs.0.train.model.experts: 8, jobs.0.train.precision: fp8}
+  keys: {compiles_fp8: true, fp8_expert_activations: true}
 - {from: train, keys: {profile.gpus.h100-sxm5.validated: false}}
 - from: train
   with: {jobs.0.train.parallel.sequence_parallel: false}
