@@ -131,10 +131,11 @@ TEST_CASE("host: offloaded parameters cross PCIe for each pass, and their gradie
   }
   CHECK(result.number("jobs.0.host.memory_bytes") == near((12 + 2 + 4) * parameters));
   // So slow a copy hides nothing. Two micro-batches each fetch 2 bytes going forward. Going back, 2 come
-  // while 4 leave, and the output layer's weights must come first.
+  // while 4 leave, but the first gradient leaves only after the output layer's weights and the next layer's
+  // have come.
   const Settings slow{{".pinned_memory", "false"}, {"cluster.node.host.pageable_rate", "1MB/s"}};
-  const double output_layer = 128256 * 4096.0;
-  CHECK(step_time(job + slow) == near(2 * (6 * parameters + 2 * output_layer) / 1e6, 0.002));
+  const double first_two = 4096.0 * (128256 + 6144 + 4096 + 3 * 14336);
+  CHECK(step_time(job + slow) == near(2 * (6 * parameters + 2 * first_two) / 1e6, 0.002));
   CHECK(warnings_of(train({{".offload.parameters", "true"}})) ==
         doctest::Contains("it needs parallel.zero_stage 3"));
 }
