@@ -148,7 +148,8 @@ workload::StageWork UncontendedRuns::summed(workload::Script& script, workload::
                   {&chunk.forward, &chunk.backward, &chunk.input_gradient, &chunk.weight_gradient});
   }
   for (auto& [chunks, pair] : work.pairs) {
-    blocks.push_back(&pair);
+    blocks.push_back(&pair.before_sends);
+    blocks.push_back(&pair.after_sends);
   }
   const std::vector<Time> times = time_blocks(script, blocks, communicators);
   std::map<Time, workload::Op> kernels;

@@ -39,7 +39,20 @@ public:
       take(ops_.front());
       ops_ = ops_.subspan(1);
     }
-    add_deferred();
+    if (awaited_) {
+      add_deferred();
+    }
+  }
+
+  void finish() {
+    while (!done()) {
+      take_turn();
+    }
+  }
+
+  void add_deferred() {
+    block_.add(deferred_);
+    deferred_.clear();
   }
 
 private:
@@ -83,11 +96,6 @@ private:
     }
   }
 
-  void add_deferred() {
-    block_.add(deferred_);
-    deferred_.clear();
-  }
-
   const Script& script_;
   BlockWriter& block_;
   /// Those that are still to come.
@@ -104,16 +112,22 @@ private:
 
 } // namespace
 
-Block pair_passes(const Script& script, const Block& forward, const Block& backward,
-                  const Block& weight_gradient) {
+PairedBlocks pair_passes(const Script& script, const Block& forward, const Block& backward,
+                         const Block& weight_gradient, bool forward_sends) {
   BlockWriter block;
   PairedPass back{script, block, backward, weight_gradient};
   PairedPass there{script, block, forward, {}};
-  while (!back.done() || !there.done()) {
-    back.take_turn();
+  for (back.take_turn(); !back.done(); back.take_turn()) {
     there.take_turn();
   }
-  return block.block();
+  if (forward_sends) {
+    there.finish();
+  }
+  const auto sends = std::ssize(block.block());
+  back.add_deferred();
+  there.finish();
+  const Block& all = block.block();
+  return {{all.begin(), all.begin() + sends}, {all.begin() + sends, all.end()}};
 }
 
 } // namespace rackcast::workload

@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <tuple>
 
 namespace rackcast::workload {
 namespace {
@@ -40,13 +39,15 @@ struct StageSteps {
   int await_send = Program::skip;
   /// By the stage's chunks, then by PassKind.
   std::vector<std::array<PassBlocks, names_of(PassKind{}).size()>> chunks;
-  /// As in StageWork.
-  std::map<std::pair<int, int>, int> pairs;
+  /// As in StageWork: the blocks before a pair's sends and after them.
+  std::map<std::pair<int, int>, std::pair<int, int>> pairs;
 
   struct Place {
     std::int64_t position;
     std::int64_t phase;
     Pass pass;
+    /// What it computes together with its partner.
+    std::optional<int> joint_block;
   };
 
   [[nodiscard]] std::int64_t count() const { return phases * passes.size + 3; }
@@ -68,7 +69,8 @@ struct StageSteps {
     return (step <= carried ? step + count() - 1 : step) - carried - 2;
   }
 
-  /// The passes of a pair go through each phase together.
+  /// A pair receives twice, computes, sends twice, and computes again. Two passes that have no blocks as a
+  /// pair compute one after the other, before they send.
   [[nodiscard]] Place place_of(std::int64_t index) const {
     const std::int64_t position = index / phases;
     const Pass pass = passes.at(position);
@@ -76,22 +78,18 @@ struct StageSteps {
       return {position, index % phases, pass};
     }
     const std::int64_t first = position + std::min(pass.partner, 0);
-    const std::int64_t within = index - first * phases;
-    return {first + within % 2, within / 2, passes.at(first + within % 2)};
-  }
-
-  /// The one block of the pass and its partner, if they have one.
-  [[nodiscard]] std::optional<int> pair_of(const Place& place) const {
-    if (place.pass.partner == 0) {
-      return std::nullopt;
+    const std::array both{passes.at(first), passes.at(first + 1)};
+    const auto found = pairs.find({both[0].variant(loads), both[1].variant(loads)});
+    const bool joined = found != pairs.end() && both[0].kind == PassKind::forward &&
+                        both[1].kind == PassKind::backward && !is_special(both[0]) && !is_special(both[1]);
+    // Twice the phase, and one more for the second pass.
+    constexpr std::array joined_order{0, 1, 2, 4, 5, 3};
+    const std::int64_t turn = joined ? joined_order[index - first * phases] : index - first * phases;
+    Place place{first + turn % 2, turn / 2, both[turn % 2]};
+    if (joined && place.phase == compute) {
+      place.joint_block = turn % 2 == 0 ? found->second.first : found->second.second;
     }
-    const Pass other = passes.at(place.position + place.pass.partner);
-    const auto& [first, second] =
-        place.pass.partner > 0 ? std::tie(place.pass, other) : std::tie(other, place.pass);
-    const auto found = pairs.find({first.variant(loads), second.variant(loads)});
-    const bool usual = first.kind == PassKind::forward && second.kind == PassKind::backward &&
-                       !is_special(first) && !is_special(second);
-    return usual && found != pairs.end() ? std::optional{found->second} : std::nullopt;
+    return place;
   }
 
   [[nodiscard]] std::string name(Pass pass) const {
@@ -112,9 +110,11 @@ struct StageSteps {
     if (place.phase != compute) {
       return "";
     }
-    return pair_of(place) ? fmt::format("paired {} and {}", name(place.pass),
-                                        name(passes.at(place.position + place.pass.partner)))
-                          : name(place.pass);
+    if (!place.joint_block) {
+      return name(place.pass);
+    }
+    const std::int64_t first = place.position + std::min(place.pass.partner, 0);
+    return fmt::format("paired {} and {}", name(passes.at(first)), name(passes.at(first + 1)));
   }
 
   [[nodiscard]] int receive_of(const Place& place) const {
@@ -139,8 +139,8 @@ struct StageSteps {
     if (place.phase != compute) {
       return place.phase == receive ? receive_of(place) : blocks(place.pass).send;
     }
-    if (const std::optional<int> pair = pair_of(place)) {
-      return place.pass.partner > 0 ? *pair : Program::skip;
+    if (place.joint_block) {
+      return *place.joint_block;
     }
     const PassBlocks& own = blocks(place.pass);
     return is_special(place.pass) ? own.special : own.usual[place.pass.micro_batch % loads];
@@ -229,8 +229,8 @@ Program write_stage_program(Script& script, const TrainLayout& layout, int stage
   for (const role::Channel& channel : role::channels) {
     write_channel(script, layout, stage, channel, work, steps);
   }
-  for (auto& [chunks, block] : work.pairs) {
-    steps.pairs[chunks] = script.add(std::move(block));
+  for (auto& [chunks, pair] : work.pairs) {
+    steps.pairs[chunks] = {script.add(std::move(pair.before_sends)), script.add(std::move(pair.after_sends))};
   }
   for (std::size_t index = 0; index < work.chunks.size(); ++index) {
     StageWork::Chunk& chunk = work.chunks[index];

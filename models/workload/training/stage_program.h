@@ -2,6 +2,7 @@
 
 #include "models/workload/graph/program.h"
 #include "models/workload/training/layout.h"
+#include "models/workload/training/paired_passes.h"
 
 #include <map>
 
@@ -35,7 +36,7 @@ struct StageWork {
   Block after_blocking;
   /// A usual forward pass and a usual backward pass together, by their positions in `chunks`. Paired passes
   /// that are not here run one after the other.
-  std::map<std::pair<int, int>, Block> pairs;
+  std::map<std::pair<int, int>, PairedBlocks> pairs;
   /// Where steps overlap, a steady step is cut where the first stage has sent its last gradient back. It
   /// opens with `at_cut`. Then come the last `carried` passes of the step before, and its epilogue.
   Block at_cut;

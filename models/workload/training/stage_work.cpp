@@ -63,8 +63,23 @@ private:
     return block.block();
   }
 
+  /// `forward` and `backward` are positions in StageWork::chunks.
+  [[nodiscard]] PairedBlocks pair_of(const StageWork& work, int forward, int backward,
+                                     bool forward_sends) const {
+    PairedBlocks pair =
+        pair_passes(ops_.script(), work.chunks[forward].forward, work.chunks[backward].backward,
+                    pass(backward, PassKind::weight_gradient, false), forward_sends);
+    // Megatron sends as early as it can. DualPipe sends when the whole pair has ended.
+    if (layout_.schedule.pairing == Pairing::always) {
+      pair.before_sends.insert(pair.before_sends.end(), pair.after_sends.begin(), pair.after_sends.end());
+      pair.after_sends.clear();
+    }
+    return pair;
+  }
+
   void write_pairs(StageWork& work) const {
     const PassSequence passes = layout_.passes_of(stage_);
+    const std::vector<int> chunks = layout_.chunks_on(stage_);
     passes.for_each_distinct([&](std::int64_t position) {
       Pass there = passes.at(position);
       if (there.partner <= 0) {
@@ -76,36 +91,35 @@ private:
         const int first = there.variant(work.loads);
         const int second = back.variant(work.loads);
         if (const auto [pair, fresh] = work.pairs.try_emplace({first, second}); fresh) {
-          pair->second = pair_passes(ops_.script(), work.chunks[first].forward, work.chunks[second].backward,
-                                     pass(second, PassKind::weight_gradient, false));
+          pair->second = pair_of(work, first, second, chunks[there.chunk] + 1 < layout_.chunks());
         }
       }
     });
   }
 
-  [[nodiscard]] double kernel_seconds(const Block& block) const {
-    double seconds = 0;
+  [[nodiscard]] Time kernel_time(const Block& block) const {
+    Time time;
     for (const Op& op : block) {
-      seconds += op.kind == Op::Kind::kernel ? ops_.script().kernels[op.index].alone().seconds() : 0;
+      time += op.kind == Op::Kind::kernel ? ops_.script().kernels[op.index].alone() : Time{};
     }
-    return seconds;
+    return time;
   }
 
   /// Every stage has its last weight gradient left at the cut. This one has as many more as it can run while
   /// the next step's first micro-batch comes through the stages before it.
   [[nodiscard]] int carried_passes(const StageWork& work) const {
-    double room = 0;
+    Time room;
     for (int chunk = 0; layout_.stage_of(chunk) != stage_; ++chunk) {
       for (const Unit* unit : model_.in_chunk(layout_, chunk)) {
-        room += kernel_seconds(unit->forward);
+        room += kernel_time(unit->forward);
       }
     }
     const PassSequence passes = layout_.passes_of(stage_);
     int carried = 1;
     for (;; ++carried) {
       const Pass earlier = passes.at(passes.size - 1 - carried);
-      room -= kernel_seconds(work.chunks[earlier.variant(work.loads)].weight_gradient);
-      if (earlier.kind != PassKind::weight_gradient || room < 0) {
+      room = room - kernel_time(work.chunks[earlier.variant(work.loads)].weight_gradient);
+      if (earlier.kind != PassKind::weight_gradient || room < Time{}) {
         return carried;
       }
     }

@@ -235,18 +235,19 @@ double paired_milliseconds(int layers, Time exchange, bool counts = false) {
         role::expert, {collective::CollectiveOp::all_to_all, Bytes{std::llround(bytes)}}, Account::expert);
   };
   // Half of a rank's buffer is for the other rank.
-  const Op tokens = all_to_all(2 * 50e9 * exchange.seconds());
+  const Op move = all_to_all(2 * 50e9 * exchange.seconds());
   const Op weights = rig.busy(2_ms);
   Block forward;
   Block backward;
   for (int layer = 0; layer < layers; ++layer) {
     forward.push_back(rig.busy(4_ms));
     forward.insert(forward.end(), counts ? 1 : 0, all_to_all(16));
-    forward.insert(forward.end(), {tokens, rig.busy(2_ms), tokens});
-    backward.insert(backward.end(), {tokens, rig.busy(2_ms), weights, tokens, rig.busy(4_ms)});
+    forward.insert(forward.end(), {move, rig.busy(2_ms), move});
+    backward.insert(backward.end(), {move, rig.busy(2_ms), weights, move, rig.busy(4_ms)});
   }
+  const PairedBlocks pair = pair_passes(rig.script, forward, backward, {weights});
   rig.script.programs.push_back(
-      Program::of({rig.script.add(pair_passes(rig.script, forward, backward, {weights}))}));
+      Program::of({rig.script.add(pair.before_sends), rig.script.add(pair.after_sends)}));
   RankMap rank_map{{{0}, {1}}, role::slot_names.size()};
   rank_map.add_group(role::expert, std::array{0, 1});
   rig.run(std::move(rank_map), false);
@@ -275,13 +276,27 @@ TEST_CASE("a paired pass waits for its own work on a stream that both use") {
                  wait_for(role::data_stream, Account::data)};
   };
   std::vector<int> lags;
-  for (const Op& op : pair_passes(script, fetch(2_MB), fetch(3_MB), {})) {
+  const PairedBlocks pair = pair_passes(script, fetch(2_MB), fetch(3_MB), {});
+  for (const Op& op : pair.before_sends) {
     if (op.kind == Op::Kind::wait && op.target == role::data_stream) {
       lags.push_back(op.index);
     }
   }
   // The backward pass's gather is the earlier of the two.
   CHECK(lags == std::vector{1, 0});
+}
+
+TEST_CASE("a pair's last weight gradients, and the output layer, run beside its messages") {
+  BareRig rig{1};
+  const Op forward = rig.busy(1_ms);
+  const Op inputs = rig.busy(1_ms);
+  const Op weights = rig.busy(1_ms);
+  const PairedBlocks inner = pair_passes(rig.script, {forward}, {weights, inputs}, {weights});
+  CHECK(inner.before_sends == Block{inputs, forward});
+  CHECK(inner.after_sends == Block{weights});
+  const PairedBlocks last = pair_passes(rig.script, {forward}, {weights, inputs}, {weights}, false);
+  CHECK(last.before_sends == Block{inputs});
+  CHECK(last.after_sends == Block{weights, forward});
 }
 
 TEST_CASE("a pair holds one layer more than its passes hold between pairs") {
