@@ -126,7 +126,7 @@ TEST_CASE("a slip gets a suggestion, and another product does not") {
                                       {"nodes", "a10"},
                                       {"models", "llama3-7b"},
                                       {"models", "Llama-3.2-3B"},
-                                      {"models", "mixtral-8x22b"},
+                                      {"models", "mixtral-8x14b"},
                                       {"models", "deepseek-v2"},
                                       {"gpus", "a10g"},
                                       {"gpus", "l2"},
@@ -141,9 +141,9 @@ TEST_CASE("a slip gets a suggestion, and another product does not") {
   for (const auto& [section, name, meant] : {std::tuple{"nodes", "gb200-nlv72", "gb200-nvl72"},
                                              {"nodes", "bg200-nvl72", "gb200-nvl72"},
                                              {"nodes", "dgx-hl00", "dgx-h100"},
-                                             {"nodes", "nvl72", "gb200-nvl72"},
+                                             {"nodes", "gb200-nvl", "gb200-nvl72"},
                                              {"gpus", "h200-nlv", "h200-nvl"},
-                                             {"models", "mixtral", "mixtral-8x7b"},
+                                             {"models", "maverick", "llama4-maverick"},
                                              {"models", "Lama-3.1-70B", "Llama-3.1-70B"}}) {
     CHECK(catalog.remedy_for(section, name) == std::string{"did you mean '"} + meant + "'?");
   }

@@ -189,10 +189,9 @@ TEST_CASE("a request holds a window's pages or a state, and not its whole length
 TEST_CASE("decoding takes no longer past a window, or with a state") {
   const auto growth = [](std::string_view model) {
     const auto per_token = [model](int prompt) {
-      return family_served(model, fmt::format("engine: {{iteration_time: 0s}}, requests: {{count: 1, "
-                                              "input_tokens: {}, output_tokens: 3}}",
-                                              prompt))
-          .number("jobs.0.per_token_s.p50");
+      const std::string keys =
+          fmt::format("requests: {{count: 1, input_tokens: {}, output_tokens: 3}}", prompt);
+      return run(family_job("serve", model, keys), {{"overheads", "false"}}).number("jobs.0.per_token_s.p50");
     };
     return per_token(200'000) / per_token(2000);
   };
