@@ -1,4 +1,5 @@
 #include "models/catalog/hugging_face/hub_config.h"
+#include "rackcast/errors.h"
 #include "sim/io/format.h"
 #include "sim/io/strings.h"
 #include "sim/settings/yaml.h"
@@ -6,6 +7,22 @@
 #include <fmt/core.h>
 
 namespace rackcast::catalog {
+namespace {
+
+ModelShape read_as_written(const Node& reference, const Catalog& catalog) {
+  const Node* base = reference.is_mapping() ? reference.find("base") : &reference;
+  if (base == nullptr || !names_model_file(*base, catalog)) {
+    return catalog.get<ModelShape>(reference);
+  }
+  ModelShape model = catalog.get<ModelShape>(translate_hugging_face(*base));
+  model.name = base->text();
+  if (reference.is_mapping()) {
+    catalog.read(without_catalog_keys(reference), model);
+  }
+  return model;
+}
+
+} // namespace
 
 bool names_model_file(const Node& name, const Catalog& catalog) {
   if (!name.is_scalar()) {
@@ -44,16 +61,20 @@ Node translate_hugging_face(const Node& path) {
 }
 
 ModelShape read_model(const Node& reference, const Catalog& catalog) {
-  const Node* base = reference.is_mapping() ? reference.find("base") : &reference;
-  if (base == nullptr || !names_model_file(*base, catalog)) {
-    return catalog.get<ModelShape>(reference);
+  const auto gives = [&reference](std::string_view key) {
+    return reference.is_mapping() && reference.find(key) != nullptr;
+  };
+  try {
+    return read_as_written(reference, catalog);
+  } catch (const InputError&) {
+    if (!gives("base") || !(gives("experts") || gives("top_k")) || gives("router_groups") ||
+        gives("router_group_top_k")) {
+      throw;
+    }
+    // A base's router groups go with its experts, and may not suit others. Any other fault is met again.
+    const Node none = Node::scalar("0", reference.position());
+    return read_as_written(reference.with("router_groups", none).with("router_group_top_k", none), catalog);
   }
-  ModelShape model = catalog.get<ModelShape>(translate_hugging_face(*base));
-  model.name = base->text();
-  if (reference.is_mapping()) {
-    catalog.read(without_catalog_keys(reference), model);
-  }
-  return model;
 }
 
 } // namespace rackcast::catalog

@@ -20,7 +20,9 @@ gpu::Attention local_attention(const TrainConfig& config, const TrainLayout& lay
                       .value_dim = core.value_dim,
                       .causal = config.model.family == catalog::ModelFamily::decoder,
                       .dropout = config.model.dropout,
-                      .precision = config.fp8_attention ? Precision::fp8 : config.base_precision(),
+                      .precision = config.fp8_attention && core.reach != AttentionCore::Reach::state
+                                       ? Precision::fp8
+                                       : config.base_precision(),
                       .sustained = true});
 }
 
@@ -145,16 +147,27 @@ void UnitWriter::attention(const AttentionCore& core) {
   const AttentionTensors tensors{core, local};
   const double inputs = tensors.queries + tensors.keys_and_values;
   const auto cast = [&](double elements) {
-    return config.fp8_attention ? Block{ops_.cast(elements)} : Block{};
+    return local.precision == Precision::fp8 ? Block{ops_.cast(elements)} : Block{};
   };
   UnitStep step = UnitStep::of(
       joined({cast(inputs), attention_pass(ops_, core, local, gpu::AttentionPass::forward)}),
       joined({cast(tensors.outputs), attention_pass(ops_, core, local, gpu::AttentionPass::backward)}));
 
   const double scores = local.queries() * ops_.layout().seq_len;
-  const double flops = local.queries() * core.query_flops(ops_.layout().seq_len);
-  unit_.flops += flops;
-  unit_.masked_flops += local.causal ? flops * masked_share(core, ops_.layout().seq_len) : 0;
+  const auto count_flops = [&](const AttentionCore& pass, double share) {
+    const double flops = share * local.queries() * pass.query_flops(ops_.layout().seq_len);
+    unit_.flops += flops;
+    unit_.masked_flops += local.causal ? flops * masked_share(pass, ops_.layout().seq_len) : 0;
+  };
+  if (core.indexes) {
+    // A step counts as three forward passes, but an indexer's backward pass covers only the chosen keys.
+    AttentionCore chosen = core;
+    chosen.span = config.model.indexer.top_k;
+    count_flops(core, 1.0 / 3);
+    count_flops(chosen, 2.0 / 3);
+  } else {
+    count_flops(core, 1);
+  }
   // The output is the next projection's input, and kept by it, unless that keeps another form of it.
   const double own_outputs = config.quantised() || swaps_heads(ops_, core) ? tensors.outputs : 0;
   // Unfused attention keeps its probabilities, and with dropout its mask and output (Korthikanti et al.,

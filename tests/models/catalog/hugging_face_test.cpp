@@ -87,6 +87,18 @@ TEST_CASE("each class's rule, or the file's list, says what its layers are") {
   }
 }
 
+TEST_CASE("a base's router groups stay only while they suit the experts") {
+  const auto groups = [](std::string_view yaml) {
+    return read_model(parse_yaml(yaml, {"in.yaml", {}}), Catalog{}).router_groups;
+  };
+  CHECK(groups("{base: deepseek-v3, experts: 64}") == 8);
+  CHECK(groups("{base: deepseek-v3, experts: 12}") == 0);
+  CHECK(message_of([&] { groups("{base: deepseek-v3, experts: 12, router_groups: 8}"); }) ==
+        doctest::Contains("equal groups"));
+  CHECK(message_of([&] { groups("{base: deepseek-v3, experts: 4}"); }) ==
+        doctest::Contains("top_k 8 is more"));
+}
+
 TEST_CASE("a nested language model is read, and what surrounds it is noted") {
   const ModelShape model = model_in_json(
       R"("model_type": "qwen3_vl", "tie_word_embeddings": true, "vision_config": {"hidden_size": 8},

@@ -112,6 +112,10 @@ TEST_CASE("a model's FLOPs count the keys within its reach") {
   CHECK(family_flops("sliding_window: 128, sliding_window_every: 2") ==
         near(products + 2 * scores(n) + 2 * scores(128)));
   CHECK(family_flops("attention_chunk: 256") == near(products + 4 * scores(256)));
+  // An indexer of 4 heads of 16 scores every key going forward, and the chosen ones going back.
+  const double indexer = 2 * n * family_hidden * (64 + 16 + 4) + 2 * n * 64 * (n + 2 * 128) / 3;
+  CHECK(family_flops("indexer: {top_k: 128, heads: 4, head_dim: 16}") ==
+        near(products + 4 * (scores(128) + indexer)));
   CHECK(family_flops("sliding_window: 4096") == near(products + 4 * scores(n)));
   CHECK(family_flops("hybrid_pattern: '*-'") ==
         near(2 * n * (2 * (family_attention + family_mlp) + family_table) + 2 * scores(n)));
