@@ -51,7 +51,7 @@ std::map<std::int64_t, std::int64_t> parts_of_groups(std::int64_t groups, int ra
 }
 
 /// The same under a limit on groups, for a token that has opened `open` of them. Each has one of its picks,
-/// and the others fall evenly on their remaining experts.
+/// and the others are taken to fall evenly on their remaining experts. That is exact for whole groups.
 double chance_to_miss(const ExpertExchange& exchange, int ranks,
                       const std::map<std::int64_t, std::int64_t>& parts, int open) {
   // By the groups opened so far and the units in them to be missed: the chance, with their first picks
@@ -74,8 +74,8 @@ double chance_to_miss(const ExpertExchange& exchange, int ranks,
   const double group_size = 1.0 * exchange.experts / exchange.router_groups;
   double sum = 0;
   for (const auto& [state, chance] : chances) {
-    sum += chance * chance_to_miss(open * (group_size - 1), (group_size - 1) * state.second / ranks,
-                                   exchange.top_k - open);
+    sum += chance *
+           chance_to_miss(open * (group_size - 1), group_size * state.second / ranks, exchange.top_k - open);
   }
   return sum;
 }
