@@ -4,7 +4,8 @@ namespace rackcast::catalog {
 
 void DispatcherSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
   keys.add("route", route,
-           "NCCL's all-to-all; one copy for each NVLink domain, forwarded there; or one for each expert.");
+           "NCCL's all-to-all; one copy for each NVLink domain, forwarded there; or one for each expert.")
+      .required();
   keys.add("sms", sms, "The SMs that its kernels hold.")
       .range(1, 1024)
       .otherwise("NCCL's choice, or else the whole GPU");
@@ -33,6 +34,13 @@ void DispatcherSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
       .fitted(0.5, 1);
   keys.add("nic_efficiency", nic_efficiency, "The part of a NIC's usable rate that it reaches.")
       .fitted(0.5, 1);
+}
+
+void DispatcherSpec::check() const {
+  if (is_nccl() && (sms || fabric_sms)) {
+    throw BadSetting(sms ? "sms" : "fabric_sms",
+                     "NCCL takes an SM for each channel; set nccl.channels instead");
+  }
 }
 
 } // namespace rackcast::catalog

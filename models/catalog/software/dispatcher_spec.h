@@ -48,6 +48,7 @@ struct DispatcherSpec {
   [[nodiscard]] bool is_nccl() const { return route == DispatchRoute::nccl; }
 
   void declare(Keys& keys, const Catalog& catalog);
+  void check() const;
   bool operator==(const DispatcherSpec&) const = default;
 };
 

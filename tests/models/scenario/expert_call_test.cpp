@@ -130,6 +130,8 @@ TEST_CASE("an exchange that cannot be is refused with a remedy") {
         Contains("does not dispatch in FP8"));
   CHECK(refusal({experts_key("sms", "8"), experts_key("dispatcher", "alltoall")}) ==
         Contains("nccl.channels"));
+  CHECK(refusal({experts_key("dispatcher", "{base: alltoall, sms: 8}")}) == Contains("nccl.channels"));
+  CHECK(refusal({experts_key("dispatcher", "{sm_rate: 60GB/s}")}) == Contains("'route' is missing"));
   CHECK(refusal({experts_key("dispatcher", "deepap")}) == Contains("did you mean 'deepep'"));
   CHECK(refusal({{"jobs.0.collective.size", "1MB"}}) == Contains("leave one of the two out"));
   CHECK(refusal({{"jobs.0.collective.op", "all_reduce"}}) == Contains("leave 'op' out"));
