@@ -17,5 +17,6 @@ dependencies:
   - pugixml
   - python>=3.10
   - simdjson
+  - tomlplusplus
   - yaml-cpp
   - zlib

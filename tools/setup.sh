@@ -7,8 +7,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(g++ cmake ninja-build ccache pkg-config libboost-graph-dev libcli11-dev libeigen3-dev libfmt-dev libicu-dev
-  libjs-chart.js libopenmpi-dev libprotobuf-dev libpugixml-dev libsimdjson-dev libsimgrid-dev libyaml-cpp-dev
-  nlohmann-json3-dev openmpi-bin protobuf-compiler zlib1g-dev)
+  libjs-chart.js libopenmpi-dev libprotobuf-dev libpugixml-dev libsimdjson-dev libsimgrid-dev libtomlplusplus-dev
+  libyaml-cpp-dev nlohmann-json3-dev openmpi-bin protobuf-compiler zlib1g-dev)
 tests=OFF
 build=true
 for option in "$@"; do

@@ -116,6 +116,11 @@ struct ImportArguments {
   std::string node;
   /// A catalog GPU or a mapping, where the files name none that the catalog has.
   std::string gpu;
+  /// These are for a training job's file. Each of `defines` is NAME=VALUE.
+  std::optional<int> nodes;
+  std::string model;
+  std::optional<int> seq_len;
+  std::vector<std::string> defines;
   bool json = false;
 };
 void import_command(const ImportArguments& arguments);

@@ -17,6 +17,7 @@
 #include "sim/io/strings.h"
 #include "sim/settings/yaml.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/import_job.h"
 #include "tools/cli/terminal.h"
 #include "tools/report/text/summary.h"
 
@@ -138,8 +139,9 @@ std::span<const ImportKind> import_kinds() {
 
 class Importer {
 public:
-  Importer(Record report, std::shared_ptr<FileLedger> ledger)
-      : report_(std::move(report)), ledger_(std::move(ledger)) {}
+  /// A job's file becomes a scenario only if it is named `alone`.
+  Importer(Record report, std::shared_ptr<FileLedger> ledger, bool alone)
+      : report_(std::move(report)), ledger_(std::move(ledger)), alone_(alone) {}
 
   /// What a folder holds may be of no known kind, but what the user names may not.
   void add(const std::string& name, int depth = 0) {
@@ -167,8 +169,10 @@ public:
       return;
     }
     const std::optional<std::string> text = text_of(path, depth > 0);
-    if (text && (read(path, *text, ImportKind::Role::hardware, entry) ||
-                 read(path, *text, ImportKind::Role::other, entry))) {
+    // A job's log may also show the hardware.
+    if (text && ((alone_ && depth == 0 && read_job(path, *text, entry, true)) ||
+                 read(path, *text, ImportKind::Role::hardware, entry) ||
+                 read(path, *text, ImportKind::Role::other, entry) || read_job(path, *text, entry, false))) {
       return;
     }
     if (depth == 0) {
@@ -179,6 +183,8 @@ public:
   }
 
   formats::ClusterSurvey survey;
+  /// The job's file that was named alone, and its text.
+  std::optional<std::pair<formats::JobFormat, std::string>> job;
 
 private:
   static std::vector<std::string> files_within(const std::filesystem::path& folder) {
@@ -210,6 +216,8 @@ private:
     std::vector<std::string> names;
     std::ranges::transform(import_kinds(), std::back_inserter(names),
                            [](const ImportKind& kind) { return std::string{kind.name}; });
+    std::ranges::transform(formats::job_formats(), std::back_inserter(names),
+                           [](const formats::JobFormat& format) { return std::string{format.name}; });
     throw InputError(
         fmt::format("{}: {}; import reads {}", printable(file.string()),
                     trim(text).empty() ? "the file is empty" : "this is no kind of file that is known",
@@ -248,6 +256,25 @@ private:
     return found;
   }
 
+  bool read_job(const std::string& name, const std::string& text, const std::optional<Record>& given,
+                bool keeps) {
+    for (const formats::JobFormat& format : formats::job_formats()) {
+      if (!format.recognises(text)) {
+        continue;
+      }
+      const Record entry = given ? *given : new_entry(name);
+      entry.set("kind", format.name);
+      static_cast<void>(entry.child("facts"));
+      if (keeps) {
+        job.emplace(format, text);
+      } else {
+        entry.set("use", "import it alone, which makes a scenario of it");
+      }
+      return true;
+    }
+    return false;
+  }
+
   [[nodiscard]] Record new_entry(const std::string& name) const {
     Record entry = report_.list("files").append();
     entry.set("file", name);
@@ -256,6 +283,7 @@ private:
 
   Record report_;
   std::shared_ptr<FileLedger> ledger_;
+  bool alone_;
 };
 
 void report_draft(const Record& report, const formats::ClusterDraft& draft) {
@@ -278,13 +306,8 @@ void report_draft(const Record& report, const formats::ClusterDraft& draft) {
 void import_cluster(const formats::ClusterSurvey& survey, const ImportArguments& arguments,
                     const std::optional<OutputFile>& output, const Record& report) {
   const Catalog catalog;
-  const std::optional<std::string> node = catalog.lookup(catalog::NodeSpec::section, arguments.node);
-  if (!node && !arguments.node.empty()) {
-    throw InputError(fmt::format("--node: '{}' is not a node in the catalog; {}", printable(arguments.node),
-                                 suggest(arguments.node, catalog.names(catalog::NodeSpec::section))));
-  }
   const Node gpu = arguments.gpu.empty() ? Node{} : parse_yaml_value(arguments.gpu, {"--gpu", {}});
-  const formats::ClusterDraft draft = draft_cluster(survey, node.value_or(""), catalog, gpu);
+  const formats::ClusterDraft draft = draft_cluster(survey, named_node(arguments, catalog), catalog, gpu);
   const std::string text = cluster_text(draft, survey.files);
   // What is reported is the file as a run will read it.
   const Node document = parse_yaml(text, {"the imported cluster", {}});
@@ -306,9 +329,17 @@ void import_command(const ImportArguments& arguments) {
   report.set("version", scenario::format_version);
   report.list("files");
   const auto ledger = std::make_shared<FileLedger>();
-  Importer importer{report, ledger};
+  Importer importer{report, ledger, arguments.files.size() == 1};
   for (const std::string& name : arguments.files) {
     importer.add(name);
+  }
+  if (importer.job) {
+    import_job(importer.job->first, importer.job->second, arguments, ledger, report);
+    return print(arguments.json ? report.json() + "\n" : report::summarise_import(report));
+  }
+  if (arguments.nodes || arguments.seq_len || !arguments.model.empty() || !arguments.defines.empty()) {
+    throw InputError("--nodes, --model, --seq-len and --define are for a training job; name its file alone, "
+                     "or leave them out");
   }
   const auto output = OutputFile::if_named("-o", arguments.output, ledger);
   if (report.size("files") == 0) {
@@ -325,7 +356,7 @@ void import_command(const ImportArguments& arguments) {
   } else if (asked) {
     throw InputError(
         "none of these files describes hardware; leave -o, --node and --gpu out, or add the output of "
-        "ibnetdiscover, ibstat or nvidia-smi");
+        "ibnetdiscover, ibstat or nvidia-smi, or name one job's file alone");
   }
   print(arguments.json ? report.json() + "\n" : report::summarise_import(report));
 }

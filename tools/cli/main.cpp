@@ -214,17 +214,29 @@ void add_export(CLI::App& app) {
 
 void add_import(CLI::App& app) {
   const auto arguments = std::make_shared<ImportArguments>();
-  CLI::App& command = *app.add_subcommand("import", "Read an operator's files, and make a cluster of them");
+  CLI::App& command = *app.add_subcommand(
+      "import", "Make a cluster of an operator's files, or a scenario of a training job's");
   command
-      .add_option("FILE", arguments->files, "The output of ibnetdiscover, nvidia-smi and others, or folders")
+      .add_option("FILE", arguments->files,
+                  "The output of ibnetdiscover, nvidia-smi and others, or folders; or one Megatron-LM script "
+                  "or log, torchtitan config or DeepSpeed config")
       ->required();
-  add_value(command, "-o,--output", "X.yaml", arguments->output, "The cluster file to write");
+  add_value(command, "-o,--output", "X.yaml", arguments->output, "The cluster file or scenario to write");
   add_value(command, "--node", "NAME", arguments->node,
             "The catalog node to take what the files leave unsaid from");
   add_value(command, "--gpu", "NAME", arguments->gpu,
             "The catalog GPU, or a mapping that defines one, if the files name none that is known");
+  add_value(command, "--nodes", "N", arguments->nodes, "The nodes that a job runs on")
+      ->check(CLI::Range(1, 1 << 20));
+  add_value(command, "--model", "NAME", arguments->model, "A job's model: a catalog name, or a config.json");
+  add_value(command, "--seq-len", "N", arguments->seq_len, "The tokens in a job's sequences")
+      ->check(CLI::Range(1, 1 << 26));
+  add_value(command, "--define", "NAME=VALUE", arguments->defines,
+            "Give a script's variable or a job's setting; may be repeated")
+      ->allow_extra_args(false);
   command.add_flag("--json", arguments->json, "Print the report as JSON");
-  command.footer("Example:\n  rackcast import ibnetdiscover.txt topo.txt -o cluster.yaml\n"
+  command.footer("Examples:\n  rackcast import pretrain.sh --node dgx-h200 --nodes 16 -o job.yaml\n"
+                 "  rackcast import ibnetdiscover.txt topo.txt -o cluster.yaml\n"
                  "  rackcast run train.yaml --set cluster=cluster.yaml");
   command.callback([arguments] { import_command(*arguments); });
 }

@@ -25,6 +25,26 @@ std::size_t find_train_job(const Node& scenario) {
   return std::ranges::find_if(jobs, trains) - jobs.begin();
 }
 
+/// The `{parts: [...]}` that `recompute` is or lists, or else an empty node.
+Node named_parts(const Node* recompute) {
+  if (recompute == nullptr || !recompute->is_list()) {
+    return recompute != nullptr && recompute->is_mapping() ? *recompute : Node{};
+  }
+  const auto is_selective = [](const Node& choice) {
+    return choice.is_mapping() ||
+           Value<workload::Recompute>::read(choice, {}) == workload::Recompute::selective;
+  };
+  const auto found = std::ranges::find_if(recompute->items(), &Node::is_mapping);
+  if (found == recompute->items().end()) {
+    return {};
+  }
+  if (std::ranges::count_if(recompute->items(), is_selective) > 1) {
+    found->fail(
+        "a plan compares one set of parts at a time; list one, without 'selective', or sweep over them");
+  }
+  return *found;
+}
+
 } // namespace
 
 std::string LayoutChoice::describe() const {
@@ -78,11 +98,26 @@ OpenJob::OpenJob(const Node& scenario, bool keep_layout) : index(find_train_job(
   take("parallel.virtual_stages", options.virtual_stages, widths);
   take("parallel.zero_stage", options.zero_stage, {0, 3});
   take("micro_batch", options.micro_batch, {1, 1 << 20});
+  // A mapping of parts stays in the job, and says what `selective` means in each candidate.
+  const Node parts = named_parts(document.find(path)->find("recompute"));
+  if (const Node* written = document.find(path)->find("recompute"); !parts.is_empty()) {
+    std::vector<Node> choices;
+    for (const Node& choice : written->is_list() ? written->items() : std::span{written, 1}) {
+      choices.push_back(choice.is_mapping() ? Node::scalar("selective", choice.position()) : choice);
+    }
+    document = document.with(path + ".recompute", Node::list(std::move(choices), written->position()));
+  }
   take("recompute", options.recompute, {});
+  if (!parts.is_empty()) {
+    document = document.with(path + ".recompute", parts);
+  }
   if (!keep_layout) {
     document = without_path(document, path + ".parallel");
   }
   spec = scenario::read_scenario(document);
+  if (!parts.is_empty() && train().config.recomputed_parts.empty()) {
+    parts.fail("this lists no part; name some, or write none");
+  }
 }
 
 scenario::ScenarioSpec OpenJob::with(const LayoutChoice& choice) const {
@@ -104,6 +139,9 @@ Node OpenJob::written_with(const LayoutChoice& choice) const {
                                    {"parallel.zero_stage", choice.zero_stage}}) {
     changed = changed.with(fmt::format("{}.{}", path, key),
                            Node::scalar(std::to_string(value), train().source.position()));
+  }
+  if (choice.recompute == workload::Recompute::selective && changed.find(path + ".recompute") != nullptr) {
+    return changed;
   }
   return changed.with(path + ".recompute",
                       Node::scalar(std::string{name_of(choice.recompute)}, train().source.position()));

@@ -3,6 +3,7 @@
 #include "models/scenario/handles.h"
 #include "sim/io/format.h"
 #include "tools/plan/design_search.h"
+#include "tools/plan/megatron_record.h"
 #include "tools/plan/serving_plan.h"
 
 #include <fmt/core.h>
@@ -79,7 +80,9 @@ PlanOutcome plan_scenario(const Scenario& scenario, const StudyOptions& options,
     refuse_limits(findings, goals);
   }
   const Node written = clusters[winner.option].job.written_with(winner.choice);
-  return {record_of_plan(findings, goals),
+  const Record record = record_of_plan(findings, goals);
+  report_megatron(record.child("megatron"), clusters[winner.option], winner);
+  return {record,
           HandleAccess::scenario(written.with("cluster.nodes", Value<int>::write(winner.hardware.nodes)))};
 }
 

@@ -1,1 +1,3 @@
-rackcast_folder(jobs USES operations PRIVATE simdjson::simdjson)
+find_package(tomlplusplus REQUIRED)
+rackcast_folder(jobs USES operations workload SUBFOLDERS shell training megatron
+                PRIVATE simdjson::simdjson tomlplusplus::tomlplusplus)

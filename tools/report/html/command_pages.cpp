@@ -1,3 +1,4 @@
+#include "sim/io/shell_word.h"
 #include "tools/report/html/page.h"
 #include "tools/sweep/sweep.h"
 #include "validation/case.h"
@@ -9,19 +10,6 @@
 
 namespace rackcast::report {
 namespace {
-
-std::string shell_word(std::string_view word) {
-  constexpr std::string_view plain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:%@";
-  if (!word.empty() && word.find_first_not_of(plain) == std::string_view::npos) {
-    return std::string{word};
-  }
-  std::string quoted = "'";
-  for (const char letter : word) {
-    quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-  }
-  return quoted + "'";
-}
 
 std::string command_line(std::string command, std::span<const std::string> arguments) {
   for (const std::string& argument : arguments) {

@@ -1,3 +1,5 @@
+#include "sim/io/shell_word.h"
+#include "sim/io/strings.h"
 #include "tools/report/text/layout.h"
 #include "tools/report/text/summary.h"
 
@@ -48,7 +50,76 @@ std::string findings_section(const Record& report) {
               : "");
 }
 
+std::string assumptions_section(const Record& report) {
+  std::string text;
+  for (const Record& assumption : report.items("assumptions")) {
+    text += bullet(assumption.text(""));
+  }
+  return text;
+}
+
+/// What a reader of the scenario should know: the assumptions, and the settings that could change the time.
+std::string job_caveats(const Record& report) {
+  const std::string assumed = assumptions_section(report);
+  std::string ignored;
+  for (const Record& entry : report.items("ignored.could_change_time")) {
+    const bool is_elsewhere = entry.has("file") && entry.text("file") != report.text("files.0.file");
+    const std::string place = entry.has("line")
+                                  ? fmt::format(" ({}line {})", is_elsewhere ? entry.text("file") + ", " : "",
+                                                count_at(entry, "line"))
+                                  : "";
+    ignored +=
+        bullet(entry.text("setting") + place + (entry.has("reason") ? ": " + entry.text("reason") : ""));
+  }
+  return (assumed.empty() ? "" : "\nAssumed\n" + assumed) +
+         (ignored.empty() ? "" : "\nIgnored, and could change the time\n" + ignored);
+}
+
+std::string imported_job_section(const Record& report) {
+  constexpr std::size_t most_named = 40;
+  const Record job = report.at("job");
+  const auto size = [&job](std::string_view key) { return count_at(job.at("parallel"), key); };
+  std::string text = "\nJob\n";
+  text += row("Model", "{}{}, {} wide{}",
+              job.text("model") == "custom" ? "" : printable(job.text("model")) + ": ",
+              counted_at(job, "layers", "layer"), format_count(count_at(job, "hidden")),
+              count_at(job, "experts") > 0 ? ", " + counted_at(job, "experts", "expert") : "");
+  text += row("Cluster", "{} of {} x {} ({})", counted_at(job, "gpus", "GPU"),
+              format_count(count_at(job, "nodes")), job.text("node"), printable(job.text("gpu")));
+  text +=
+      row("Layout", "tp {} x cp {} x pp {} x dp {}, ep {}, {}, ZeRO-{}", size("tp"), size("cp"), size("pp"),
+          size("dp"), size("ep"), counted(size("virtual_stages"), "virtual stage"), size("zero_stage"));
+  text += row("Batch", "{} of {}, {} at a time", counted_at(job, "global_batch", "sequence"),
+              counted_at(job, "seq_len", "token"), count_at(job, "micro_batch"));
+  text += row("Software", "{} in {}, recompute: {}", job.text("framework"), job.text("precision"),
+              job.text("recompute"));
+  text += job_caveats(report);
+  const std::vector<Record> harmless = report.items("ignored.cannot_change_time");
+  std::string names;
+  for (std::size_t i = 0; i < std::min(harmless.size(), most_named); ++i) {
+    names += (i > 0 ? ", " : "") + harmless[i].text("");
+  }
+  text += names.empty() ? ""
+                        : "\nIgnored, and cannot change the time\n" + wrap("  ", names) +
+                              and_more(harmless.size(), most_named);
+  return text + (report.has("written_to") ? fmt::format("\nWritten to {}. To use it: rackcast run {}\n",
+                                                        printable(report.text("written_to")),
+                                                        printable(shell_word(report.text("written_to"))))
+                                          : "\nNothing was written; -o names the scenario.\n");
+}
+
 } // namespace
+
+std::string imported_job_comments(const Record& report) {
+  const std::string notes =
+      wrap("", fmt::format("Imported from {}.", report.text("files.0.file"))) + job_caveats(report);
+  std::string text;
+  for (std::string_view rest = notes; !rest.empty();) {
+    const std::string_view line = take_line(rest);
+    text += fmt::format("#{}{}\n", line.empty() ? "" : " ", line);
+  }
+  return text;
+}
 
 std::string summarise_import(const Record& report) {
   std::string text = "Files\n";
@@ -64,12 +135,10 @@ std::string summarise_import(const Record& report) {
         printable(file.text("")));
   }
   if (!report.has("cluster")) {
-    return text;
+    return report.has("job") ? text + imported_job_section(report) : text;
   }
-  text += "\n" + summarise_cluster(report) + findings_section(report) + "\nAssumed\n";
-  for (const Record& assumption : report.items("assumptions")) {
-    text += bullet(assumption.text(""));
-  }
+  text += "\n" + summarise_cluster(report) + findings_section(report) + "\nAssumed\n" +
+          assumptions_section(report);
   return text + (report.has("written_to")
                      ? fmt::format("\nWritten to {0}. To use it: rackcast run SCENARIO --set cluster={0}\n",
                                    printable(report.text("written_to")))

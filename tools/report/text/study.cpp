@@ -1,4 +1,5 @@
 #include "sim/io/format.h"
+#include "sim/io/strings.h"
 #include "tools/report/text/layout.h"
 #include "tools/report/text/summary.h"
 #include "tools/sweep/sweep.h"
@@ -150,11 +151,24 @@ std::string describe_plan_search(const Record& search) {
   return "\nSearch\n" + wrap("  ", words);
 }
 
+std::string describe_megatron(const Record& megatron) {
+  if (megatron.has("reason")) {
+    return "\nMegatron-LM\n" + wrap("  ", megatron.text("reason"));
+  }
+  std::string text = "\nThe winner for Megatron-LM; add your data, tokenizer and learning rate\n";
+  const std::string command = megatron.text("command");
+  for (const std::string_view line : split(command, '\n')) {
+    text += fmt::format("  {}\n", line);
+  }
+  return text + (megatron.has("note") ? "\n" + wrap("  ", megatron.text("note")) : "");
+}
+
 std::string describe_training_plan(const Record& plan) {
   std::string text = describe_plan_winner(plan);
   text += plan.size("clusters") > 1 ? describe_plan_clusters(plan) : "";
   text += plan.text("compares") == "layouts" ? describe_plan_layouts(plan) : describe_plan_front(plan);
-  return text + describe_plan_search(plan.at("search"));
+  return text + describe_plan_search(plan.at("search")) +
+         (plan.has("megatron") ? describe_megatron(plan.at("megatron")) : "");
 }
 
 std::string replica_layout(const Record& item, bool sliced) {

@@ -15,6 +15,8 @@ std::string summarise_comparison(const Record& comparison);
 std::string summarise_plan(const Record& plan, std::string_view output);
 std::string summarise_sweep(const sweep::SweepTable& table, std::string_view output);
 std::string summarise_import(const Record& report);
+/// What an imported job's scenario begins with.
+std::string imported_job_comments(const Record& report);
 std::string summarise_validation(const Record& report);
 /// For `fit` and `calibrate`.
 std::string summarise_fit(const Record& report);

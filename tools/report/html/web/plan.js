@@ -63,6 +63,12 @@ function candidateTable(node, candidates, several, most) {
   return table(node, columns.map(([heading]) => heading), candidates.map((each) => columns.map(([, cell]) => cell(each))), most);
 }
 
+function drawMegatron(main, { command, note, reason }) {
+  const node = section(main, "The winner for Megatron-LM", reason ?? "Add your data, tokenizer and learning rate.");
+  if (command) add(node, "pre", command);
+  if (note) add(node, "p.note", note);
+}
+
 function drawPlan(main, { result: plan, cut }) {
   const { candidates, search } = plan;
   const winner = candidates[0];
@@ -90,4 +96,5 @@ function drawPlan(main, { result: plan, cut }) {
   const note = search && `Of ${counted(search.layouts, "layout")}, ${count(search.over_memory)} did not fit in memory, ${count(search.ruled_out)} were ruled out by bounds` +
     `${search.unexamined ? `, ${count(search.unexamined)} were not examined` : ""} and ${count(search.simulated)} were simulated.`;
   candidateTable(section(main, "Candidates, best first", note), candidates, several, 30).firstChild.classList.add("best");
+  if (plan.megatron) drawMegatron(main, plan.megatron);
 }
