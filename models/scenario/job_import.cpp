@@ -1,6 +1,7 @@
 #include "models/scenario/job_import.h"
 
 #include "models/scenario/read/read_scenario.h"
+#include "models/workload/training/advice/advice.h"
 #include "models/workload/training/memory.h"
 #include "models/workload/training/train_job.h"
 #include "sim/arithmetic.h"
@@ -86,9 +87,8 @@ public:
           gpus == 0 ? "the file gives no size"
                     : fmt::format("the file's {} cannot hold its layout", counted(gpus, "GPU"));
       gpus = smallest_size();
-      assumptions_.push_back(
-          fmt::format("the job has {}, the fewest that hold it, since {}; give your own with --nodes",
-                      counted(ceil_div(gpus, per_node_), "node"), reason));
+      assumptions_.push_back(fmt::format("the job has {}, since {}; give your own with --nodes",
+                                         counted(ceil_div(gpus, per_node_), "node"), reason));
     }
     ImportedScenario scenario = located(train_, [&] { return on_gpus(gpus); });
     if (!fits(scenario)) {
@@ -221,7 +221,8 @@ private:
                               .nodes = static_cast<int>(nodes)};
     Warnings ignored;
     scenario.layout = resolve_layout(scenario.config, static_cast<int>(gpus), ignored);
-    if (const std::vector<int> listed = scenario.config.parallel.layers_per_stage; !listed.empty()) {
+    check_recipe(scenario.config, scenario.layout, node_.gpu, ignored);
+    if (!scenario.config.parallel.layers_per_stage.empty()) {
       workload::TrainConfig open = scenario.config;
       open.parallel.layers_per_stage.clear();
       if (resolve_layout(open, static_cast<int>(gpus), ignored).chunk_bounds ==

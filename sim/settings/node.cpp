@@ -16,8 +16,9 @@ std::string Position::describe(std::string_view message) const {
   if (!source || source->name.empty()) {
     return std::string{message};
   }
-  return line == 0 ? fmt::format("{}: {}", source->name, message)
-                   : fmt::format("{}:{}:{}: {}", source->name, line, column, message);
+  return line == 0     ? fmt::format("{}: {}", source->name, message)
+         : column == 0 ? fmt::format("{}:{}: {}", source->name, line, message)
+                       : fmt::format("{}:{}:{}: {}", source->name, line, column, message);
 }
 
 void Position::fail(std::string_view message) const {

@@ -152,6 +152,9 @@ std::vector<int> LayoutSpace::zero_stages_of(const LayoutChoice& grid) const {
   if (!options_.zero_stage.empty()) {
     return given_or(options_.zero_stage, {});
   }
+  if (problem_.config().host.parameters) {
+    return {3};
+  }
   // A pipeline runs stage 2 as stage 1, and with one copy of a parameter there is nothing to shard.
   if (grid.dp * grid.cp == 1) {
     return {0, 3};

@@ -274,6 +274,9 @@ TrainingJob read_script(std::string_view text, const Source& source, const JobHi
     }
     first = first.value_or(std::move(job));
   }
+  std::erase_if(trace.values.defaulted, [](const std::string& name) {
+    return matches_any(plain_setting_name(name), "master-* rank node-rank wandb-* *path *-dir");
+  });
   if (const std::vector<std::string> names{trace.values.defaulted.begin(), trace.values.defaulted.end()};
       !names.empty()) {
     first->assumptions.push_back(

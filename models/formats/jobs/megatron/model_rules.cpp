@@ -174,6 +174,7 @@ std::optional<catalog::ModelShape> model_of_same_size(JobReader& in) {
 /// Megatron asks its tokenizer, whose files are not here. The output layer pads the vocabulary by itself.
 void read_vocabulary(JobReader& in) {
   constexpr int llama2_vocabulary = 32000;
+  constexpr int tiktoken_vocabulary = 1 << 17;
   const auto of_catalog = [&in](std::string_view name) {
     return in.catalog.get<catalog::ModelShape>(name).vocab;
   };
@@ -195,6 +196,8 @@ void read_vocabulary(JobReader& in) {
     found = {of_catalog(*named), *named};
   } else if (type == "GPT2BPETokenizer") {
     found = {of_catalog("gpt2-large"), "GPT-2"};
+  } else if (type == "TikTokenizer") {
+    found = {tiktoken_vocabulary, "Megatron's TikTokenizer"};
   } else if (type.starts_with("Bert")) {
     found = {of_catalog("bert-base"), "BERT"};
   } else if (const std::optional<catalog::ModelShape> same = model_of_same_size(in)) {

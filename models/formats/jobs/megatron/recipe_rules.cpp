@@ -322,7 +322,9 @@ void read_expert_gemms(JobReader& in) {
     in.job.assumptions.emplace_back(
         "the router spreads tokens evenly over the experts; set expert_imbalance if yours does not");
   }
-  in.flag("moe-permute-fusion");
+  if (!in.flag("moe-permute-fusion")) {
+    in.approximate("tokens are taken to be sorted by fused kernels, which are faster");
+  }
 }
 
 void write_expert_gemms(ArgumentWriter& out) {

@@ -76,7 +76,7 @@ private:
     constexpr std::size_t shown = 20;
     const std::string_view found = rest().substr(0, std::min(shown, rest().find_first_of(" \n")));
     fail(fmt::format("the script has {} where Bash needs {}; check it with bash -n, or import the run's log",
-                     at_ < text_.size() ? fmt::format("'{}'", printable(found)) : "its end", wanted));
+                     !found.empty() ? fmt::format("'{}'", printable(found)) : "nothing", wanted));
   }
 
   std::string_view take(std::size_t length) {
