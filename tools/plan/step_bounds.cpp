@@ -221,7 +221,7 @@ double StepBounds::memory(const LayoutChoice& choice, double limit) {
 
 double StepBounds::of_sharded_passes(const LayoutChoice& choice) {
   const workload::TrainLayout layout = resolve(choice);
-  if (!shard_schedule(config_, layout).reduces_each_pass) {
+  if (!shard_schedule(config_, layout).reduces_each_pass || layout.paired) {
     return 0;
   }
   workload::Script script;

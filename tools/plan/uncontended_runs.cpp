@@ -148,8 +148,10 @@ workload::StageWork UncontendedRuns::summed(workload::Script& script, workload::
                   {&chunk.forward, &chunk.backward, &chunk.input_gradient, &chunk.weight_gradient});
   }
   for (auto& [chunks, pair] : work.pairs) {
-    blocks.push_back(&pair.before_sends);
-    blocks.push_back(&pair.after_sends);
+    // An exchange that outlasts the sends would count in full, though compute runs beside it.
+    if (std::ranges::count(pair.after_sends, workload::Op::Kind::wait, &workload::Op::kind) == 0) {
+      blocks.insert(blocks.end(), {&pair.before_sends, &pair.after_sends});
+    }
   }
   const std::vector<Time> times = time_blocks(script, blocks, communicators);
   std::map<Time, workload::Op> kernels;

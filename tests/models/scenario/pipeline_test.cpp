@@ -5,7 +5,7 @@ namespace {
 
 using doctest::Contains;
 
-const Settings four_stages{{".model.layers", "8"}, {".parallel.pp", "4"}};
+const Settings deep_pipeline{{".model.layers", "8"}, {".parallel.pp", "4"}};
 const Settings spread_experts{{".model", "{base: mixtral-8x7b, layers: 4}"},
                               {".check_memory", "false"},
                               {".global_batch", "128"},
@@ -17,15 +17,15 @@ double figure_of(const Settings& settings, const std::string& key) {
 
 TEST_CASE("a schedule that cannot run is refused, with a remedy") {
   const auto refusal = [](const Settings& settings) { return message_of([&] { train(settings); }); };
-  const Settings dualpipe = four_stages + Settings{{".parallel.schedule", "dualpipe"}};
+  const Settings dualpipe = deep_pipeline + Settings{{".parallel.schedule", "dualpipe"}};
   CHECK(refusal({{".parallel.schedule", "zb_v"}}) == Contains("zb_v needs a pipeline"));
   CHECK(refusal(dualpipe + Settings{{".parallel.pp", "3"}, {".parallel.dp", "4"}}) == Contains("try 2 or 4"));
   // 8 micro-batches for each of 4 replicas.
   CHECK(refusal(dualpipe + Settings{{".global_batch", "16"}}) == Contains("has 4; try 32"));
   CHECK(refusal(dualpipe + Settings{{".parallel.virtual_stages", "2"}}) == Contains("remove virtual_stages"));
-  CHECK(refusal(four_stages + Settings{{".parallel.schedule", "interleaved"}}) ==
+  CHECK(refusal(deep_pipeline + Settings{{".parallel.schedule", "interleaved"}}) ==
         Contains("raise virtual_stages"));
-  CHECK(refusal(four_stages + Settings{{".parallel.pipeline_rounds", "3"}}) == Contains("try 2 or 4"));
+  CHECK(refusal(deep_pipeline + Settings{{".parallel.pipeline_rounds", "3"}}) == Contains("try 2 or 4"));
   CHECK(refusal({{".parallel.pipeline_rounds", "2"}}) == Contains("rounds need a pipeline"));
   CHECK(refusal(spread_experts + Settings{{".parallel.ep", "1"}, {".experts.overlap", "true"}}) ==
         Contains("raise ep"));
@@ -34,7 +34,7 @@ TEST_CASE("a schedule that cannot run is refused, with a remedy") {
 }
 
 TEST_CASE("DualPipe holds two copies of the model") {
-  const Settings even = four_stages + Settings{{".model.vocab", "128"}};
+  const Settings even = deep_pipeline + Settings{{".model.vocab", "128"}};
   CHECK(figure_of(even + Settings{{".parallel.schedule", "dualpipe"}}, "memory.weights_bytes") ==
         near(2 * figure_of(even, "memory.weights_bytes"), 0.01));
 }
@@ -74,9 +74,9 @@ TEST_CASE("an expert is split among the tensor-parallel ranks where the stage ha
 }
 
 TEST_CASE("several steps follow one another, and each has its own time") {
-  const Result one = train(four_stages);
+  const Result one = train(deep_pipeline);
   const double step = one.number("jobs.0.step_time_s");
-  const Result three = train(four_stages + Settings{{".steps", "3"}});
+  const Result three = train(deep_pipeline + Settings{{".steps", "3"}});
   for (const char* key : {"jobs.0.step_time_s", "jobs.0.tokens_per_s", "jobs.0.breakdown_s.compute"}) {
     CHECK(three.number(key) == near(one.number(key), 1e-3));
   }
@@ -84,7 +84,7 @@ TEST_CASE("several steps follow one another, and each has its own time") {
 
   // A GPU slows down as the first step ends.
   const std::string fault = "[{at: " + std::to_string(step * 1.001) + "s, gpu: 15, slowdown: 2}]";
-  const Result slowed = train(four_stages + Settings{{".steps", "2"}, {"faults", fault}});
+  const Result slowed = train(deep_pipeline + Settings{{".steps", "2"}, {"faults", fault}});
   const double first = slowed.number("jobs.0.each_step.0.step_time_s");
   const double second = slowed.number("jobs.0.each_step.1.step_time_s");
   CHECK(first == near(step, 0.005));
