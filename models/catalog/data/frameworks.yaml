@@ -112,12 +112,13 @@ frameworks:
     reshard_in_pipelines: false
     # Its FP8 is meant to run only under torch.compile.
     compiles_fp8: true
-  # ZeRO on an eager model. DeepSpeed's own default for `overlap.gradients` is on only under ZeRO-3.
+  # ZeRO on an eager model. By default only stage 3 overlaps its traffic with compute.
   deepspeed:
     base: pytorch
     zero_stage: 0
-    overlap: {gradients: false, pipeline: false}
+    overlap: {gradients: false, parameters: false, pipeline: false}
     bucket_parameters: 500e6
+  deepspeed-zero3: {base: deepspeed, zero_stage: 3, overlap: {gradients: true, parameters: true}}
   nanotron:
     base: pytorch
     overlap: {parameters: false, pipeline: false}

@@ -129,6 +129,7 @@ void read_deepspeed_zero(JobReader& reader) {
     reader.pass_over("zero_optimization.stage3_* zero_optimization.offload_param.*");
     reader.set("framework.bucket_parameters", reader.real("zero_optimization.reduce_bucket_size"));
   } else {
+    reader.set("framework.overlap.parameters", true);
     if (const int shards = reader.whole("zero_optimization.mics_shard_size", -1).value_or(0); shards > 0) {
       reader.set("parallel.shard_group", shards);
     }

@@ -1,6 +1,12 @@
 #include "models/workload/training/host/host_use.h"
 
 namespace rackcast::workload {
+
+/// The frameworks' own word, which would otherwise be taken for a misspelt `gpu`.
+constexpr auto other_names_of(UpdatePlace /*tag*/) {
+  return std::array{std::pair{"cpu", UpdatePlace::host}};
+}
+
 namespace {
 
 double read_offloaded_fraction(const Node& node) {
