@@ -99,6 +99,8 @@ TEST_CASE("patterns of layers are read as Megatron reads them") {
   }
   CHECK(alternating.sliding_window == 127 + 1);
   CHECK(model("--num-experts 4 --moe-layer-freq '([0]*3+[1]*5)'").dense_layers == 3);
+  CHECK(model("--num-experts 4 --deepspeed").top_k == 1);
+  CHECK(!model("--num-experts 4 --deepspeed").has_experts(0));
   CHECK(model("--hybrid-layer-pattern M-M*-").layers == 5);
   CHECK(refusal_of(small_launch + "--num-experts 4 --moe-layer-freq '[0]*3'") ==
         doctest::Contains("each of the 8 layers"));
@@ -121,6 +123,28 @@ TEST_CASE("a value that a script leaves open is refused with its line, until it 
   CHECK(refusal_of(small_launch, {.defines = {{"TPP", "2"}}}) == doctest::Contains("'TPP' is neither"));
   CHECK(refusal_of(small_launch + "\\\n--tensor-model-parallel-size 3", {.nodes = 3}) ==
         doctest::Contains("job:2"));
+}
+
+TEST_CASE("arguments are found however a script hands them over, and keep their lines") {
+  const std::string model = "A=('--num-layers 8' '--hidden-size 1024' '--num-attention-heads 8' --odd)\n"
+                            "B='--seq-length 512 --micro-batch-size 2 --vocab-size 1000'\n"
+                            "python convert.py --target-tensor-model-parallel-size 2\n";
+  for (const std::string launch :
+       {R"(python pretrain_gpt.py "${A[@]}" $B)", R"(eval "python pretrain_gpt.py ${A[*]} $B")",
+        "sbatch <<END\nsrun python pretrain_gpt.py ${A[@]} $B\nEND\n"}) {
+    INFO(launch);
+    const ImportedText imported = import_text(model + launch);
+    CHECK(imported.scenario.config.model.layers == 8);
+    CHECK(weighty_of(imported) == "1:--odd;");
+  }
+  const std::string yaml =
+      "MODEL_ARGS:\n  --num-layers: ${L}\n  --hidden-size: 1024\n  --num-attention-heads: 8\n  --swiglu: "
+      "false\n"
+      "  --seq-length: 512\n  --micro-batch-size: 2\n  --vocab-size: 1000\n  --bf16: true\n";
+  CHECK(refusal_of(yaml) == doctest::Contains("job:2: --num-layers needs $L"));
+  const workload::TrainConfig config = import_text(yaml, {.defines = {{"L", "4"}}}).scenario.config;
+  CHECK(config.precision == Precision::bf16);
+  CHECK(!config.model.gated_mlp);
 }
 
 TEST_CASE("a log's list of arguments is read") {
@@ -168,7 +192,8 @@ TEST_CASE("a torchtitan config gives its size, its sharding and its stages") {
 
 TEST_CASE("a DeepSpeed config's three batch settings complete each other") {
   const auto layout = [](const std::string& settings, std::optional<int> nodes) {
-    return import_text("{" + settings + "}", {.model = Node::scalar("gpt2-large"), .nodes = nodes})
+    return import_text("// A comment\n{" + settings + "}",
+                       {.model = Node::scalar("gpt2-large"), .nodes = nodes})
         .scenario.layout;
   };
   CHECK(

@@ -29,7 +29,7 @@ constexpr IgnoredSettings ignored_arguments{
       moe-router-pre-softmax moe-router-enable-expert-bias moe-router-load-balancing-type moe-token-drop-policy
       fp8-amax-* fp8-margin fp8-interval cuda-graph-warmup-steps
       distributed-timeout-* *gloo-process-groups rank local-rank *use-mcore-models enable-experimental model-type no-shared-storage
-      deepspeed
+      deepspeed deepspeed-activation-checkpointing no-data-sharding kd-* *-teacher
       inference-* *-inference-* max-tokens-to-oom rl-* grpo-* refit-* langrl-* logits-* retro-* dino-* vision-* swin-* img-*
       num-classes num-channels patch-dim classes-fraction data-per-class-fraction head-lr-mult iter-per-epoch bert-* no-bert-* ict-*
       biencoder-* retriever-* indexer-* query-in-block-prob relative-attention-* kitchen-attention-backend

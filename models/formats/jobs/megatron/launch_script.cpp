@@ -29,7 +29,7 @@ std::vector<std::string> flat_words(const shell::Invocation& invocation) {
   std::vector<std::string> words;
   for (const std::string& word : invocation.words) {
     for (const std::string_view part :
-         is_flag(word) ? words_of(word, " \t\n") : std::vector<std::string_view>{word}) {
+         is_flag(trim(word)) ? words_of(word, " \t\n") : std::vector<std::string_view>{word}) {
       const std::size_t equals = is_flag(part) ? part.find('=') : std::string_view::npos;
       words.emplace_back(part.substr(0, equals));
       if (equals != std::string_view::npos) {
@@ -46,7 +46,7 @@ bool is_launch(const shell::Invocation& invocation) {
   });
   return std::ranges::any_of(invocation.words, [&](const std::string& word) {
     return names_megatron(word) &&
-           (is_flag(word) || (runs_python && word.ends_with(".py") && !holds(word, " ")));
+           (is_flag(trim(word)) || (runs_python && word.ends_with(".py") && !holds(word, " ")));
   });
 }
 
@@ -211,6 +211,13 @@ std::vector<shell::Invocation> launches_in(const shell::ScriptTrace& trace, cons
                       most_launches));
     }
   }
+  // Tools that convert a checkpoint take some of the same arguments.
+  const auto lacks_model = [](const shell::Invocation& each) {
+    return std::ranges::count(flat_words(each), "--num-layers") == 0;
+  };
+  if (!std::ranges::all_of(launches, lacks_model)) {
+    std::erase_if(launches, lacks_model);
+  }
   if (!loose.words.empty() && !launches.empty()) {
     loose.position.fail("this argument is outside the command, which a comment or a missing backslash has "
                         "ended; mend the line before it");
@@ -261,10 +268,10 @@ TrainingJob read_script(std::string_view text, const Source& source, const JobHi
       }
     }
     const std::optional<int> nodes = launch.count("nnodes num-nodes nodes");
-    const std::optional<int> ranks = launch.count("nproc-per-node num-gpus");
+    const std::optional<int> ranks = launch.count("nproc-per-node num-gpus gpus-per-node");
     reader.job.nodes = nodes ? nodes : allocated;
     reader.job.gpus_per_node = ranks ? ranks : per_node;
-    reader.job.gpus = reader.job.nodes ? std::nullopt : launch.count("world-size");
+    reader.job.gpus = reader.job.nodes ? std::nullopt : launch.count("world-size np");
     reader.pass_over("nnodes nproc-per-node node-rank master-* rdzv-*");
     add_environment(reader, trace.values);
     TrainingJob job = read_arguments(reader);

@@ -228,7 +228,11 @@ void read_sharding(JobReader& in) {
   const bool distributed = in.flag("use-distributed-optimizer") ||
                            in.flag("use-layer-wise-distributed-optimizer") ||
                            in.word("optimizer") == "dist_muon";
-  int stage = in.whole("zero-stage", 0).value_or(distributed ? 1 : 0);
+  int stage = in.whole("zero-stage", 0).value_or(distributed || in.has("deepspeed") ? 1 : 0);
+  if (in.has("deepspeed") && !in.has("zero-stage")) {
+    in.job.assumptions.emplace_back(
+        "the ZeRO stage is 1; give that of your DeepSpeed config with --define zero-stage=N");
+  }
   if (in.flag("use-torch-fsdp2")) {
     stage = 3;
     in.set("parallel.reshard_after_forward", !in.flag("torch-fsdp2-no-reshard-after-forward"));

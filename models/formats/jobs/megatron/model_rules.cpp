@@ -120,7 +120,7 @@ void read_positions(JobReader& in) {
   const bool rotary = in.flag("use-rotary-position-embeddings");
   const bool none = in.flag("no-position-embedding");
   const bool learned =
-      in.word("position-embedding-type", "learned_absolute") == "learned_absolute" && !rotary && !none;
+      in.word("position-embedding-type", "learned_absolute").ends_with("absolute") && !rotary && !none;
   if (learned) {
     in.set("model.learned_positions", in.whole("max-position-embeddings|seq-length"));
   }
@@ -220,7 +220,11 @@ std::vector<int> read_pattern(JobReader& in, std::string_view name, bool (*in_pe
   for (const std::string& word : in.words(name)) {
     text += word;
   }
+  constexpr int most_layers = 4096;
   const int layers = size_at(in, "model.layers");
+  if (layers > most_layers) {
+    in.fail(fmt::format("a model may have {}; correct --num-layers", counted(most_layers, "layer")));
+  }
   std::vector<int> pattern = python_list(text);
   if (!holds(text, "[")) {
     const std::optional<int> period = in.whole(name);
@@ -273,6 +277,11 @@ void write_pattern(ArgumentWriter& out, std::string_view name, bool always,
 }
 
 void read_expert_layers(JobReader& in) {
+  // Megatron-DeepSpeed has its own names and defaults.
+  if (in.has("deepspeed")) {
+    in.set("model.top_k", in.whole("topk").value_or(1));
+    return in.set("model.moe_layer_every", in.whole("expert-interval").value_or(2));
+  }
   if (in.has(hybrid_names)) {
     return in.pass_over("moe-layer-freq");
   }
@@ -363,7 +372,8 @@ void read_hybrid(JobReader& in) {
 }
 
 void read_family(JobReader& in) {
-  if (holds(in.word("program"), "bert")) {
+  if (holds(in.word("program"), "bert") ||
+      (in.is_known("tokenizer-type") && in.word("tokenizer-type").starts_with("Bert"))) {
     in.set("model.family", "encoder");
   }
 }
@@ -406,7 +416,7 @@ std::vector<Rule> model_rules() {
               {required_size("dsa-indexer-topk", "model.indexer.top_k"),
                copied("dsa-indexer-n-heads", "model.indexer.heads"),
                copied("dsa-indexer-head-dim", "model.indexer.head_dim")}),
-      only_if(has_routed_experts, "moe-*",
+      only_if(has_routed_experts, "moe-* topk expert-interval",
               {copied("num-experts", "model.experts"),
                copied("moe-router-topk", "model.top_k", "2"),
                copied("moe-ffn-hidden-size", "model.expert_ffn_hidden"),

@@ -79,8 +79,7 @@ std::vector<std::string> known_modules(JobReader& in, const std::vector<std::str
 }
 
 void read_recomputation(JobReader& in) {
-  const bool whole_layers = in.flag("checkpoint-activations|deepspeed-activation-checkpointing") ||
-                            in.has("activations-checkpoint-method");
+  const bool whole_layers = in.flag("checkpoint-activations") || in.has("activations-checkpoint-method");
   const bool experts = in.flag("moe-layer-recompute");
   const std::string_view usual = whole_layers                                  ? "full"
                                  : in.flag("recompute-activations") || experts ? "selective"

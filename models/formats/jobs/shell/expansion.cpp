@@ -31,7 +31,9 @@ private:
       place.line += text[at] == '\n' ? 1 : 0;
       if (text.substr(at).starts_with("--")) {
         const std::string_view flag = text.substr(at, text.find_first_of(" \t\n=\"'\\", at) - at);
-        values_.places.insert_or_assign(std::string{flag}, place);
+        if (!values_.rereading || !values_.places.contains(flag)) {
+          values_.places.insert_or_assign(std::string{flag}, place);
+        }
         at += flag.size() - 1;
       }
     }

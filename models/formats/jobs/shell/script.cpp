@@ -59,6 +59,13 @@ private:
   };
   using Arm = std::function<Verdict()>;
 
+  /// Follows text that the script has put together. Its words keep the places where they were written.
+  void follow_again(std::string_view text) {
+    const bool outer = std::exchange(values_.rereading, true);
+    follow(text, Position{values_.here});
+    values_.rereading = outer;
+  }
+
   static Verdict nothing() { return {true}; }
   Verdict unknowable(std::string_view origin) {
     return {std::nullopt, *values_.doubt_in(values_.unknown(origin))};
@@ -379,7 +386,7 @@ private:
       for (const std::string& argument : arguments) {
         text += argument + " ";
       }
-      follow(text, Position{values_.here});
+      follow_again(text);
       return true;
     }
     const bool reads = is_among(name, "read readarray mapfile") ||
@@ -450,9 +457,10 @@ private:
       const bool wanted = is_command_(word);
       launched_ = launched_ || wanted;
       // A word that is its own first command would be followed for ever.
-      if (wanted && word.find_first_of(" \n") != std::string::npos && &word != words.data()) {
+      if (wanted && word.find_first_of(" \n") != std::string::npos && &word != words.data() &&
+          !trim(word).starts_with('-')) {
         apart([&] {
-          follow(word, Position{values_.here});
+          follow_again(word);
           return nothing();
         });
       }

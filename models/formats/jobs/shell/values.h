@@ -37,6 +37,8 @@ public:
   /// The word that is being read, and the variable that it is for.
   Position here;
   std::string assigning;
+  /// Whether the word is one that the script has put together, as for `eval`.
+  bool rereading = false;
 
   /// Empty for a variable that is unset.
   [[nodiscard]] std::optional<std::vector<std::string>> find(const std::string& name);

@@ -23,6 +23,22 @@ constexpr IgnoredSettings deepspeed_ignored{
       *.memory_efficient_linear=true *.round_robin_gradients=false *.zero_quantized_*=false sparse_gradients=false
       activation_checkpointing.*=false)"};
 
+/// DeepSpeed reads Hjson, in which `//` and `#` begin comments.
+std::string without_json_comments(std::string_view text) {
+  std::string plain;
+  bool quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (!quoted && (text[at] == '#' || text.substr(at).starts_with("//"))) {
+      at = std::min(text.find('\n', at), text.size());
+    }
+    const std::string_view next = text.substr(at, quoted && text[at] == '\\' ? 2 : 1);
+    quoted = quoted != (next == "\"");
+    plain += next;
+    at += next.size() == 2 ? 1 : 0;
+  }
+  return plain;
+}
+
 /// A setting that is "auto" is left out, and named in `open`.
 void add_deepspeed_settings(JobReader& reader, const std::string& path, const Node& node,
                             std::vector<std::string>& open) {
@@ -30,7 +46,7 @@ void add_deepspeed_settings(JobReader& reader, const std::string& path, const No
     for (const Node::Entry& entry : node.entries()) {
       add_deepspeed_settings(reader, path.empty() ? entry.key : path + "." + entry.key, entry.value, open);
     }
-  } else if (node.is_scalar() && same_name(node.text(), "auto")) {
+  } else if (node.is_scalar() && same_name(trim(node.text()), "auto")) {
     open.push_back(plain_setting_name(path));
   } else if (!node.is_empty()) {
     reader.add({path, {node.is_scalar() ? node.text() : "[...]"}, node.position()});
@@ -166,7 +182,7 @@ TrainingJob read_deepspeed(std::string_view text, const Source& source, const Jo
   constexpr std::string_view usual_model = "llama3-8b";
   JobReader reader{source, hints, catalog};
   std::vector<std::string> open;
-  add_deepspeed_settings(reader, "", parse_yaml(text, source), open);
+  add_deepspeed_settings(reader, "", parse_yaml(without_json_comments(text), source), open);
   for (const auto& [name, value] : hints.defines) {
     reader.define(name, value);
   }
@@ -214,9 +230,11 @@ TrainingJob read_deepspeed(std::string_view text, const Source& source, const Jo
 bool is_deepspeed_config(std::string_view text) {
   constexpr std::array keys{"\"train_batch_size\"", "\"train_micro_batch_size_per_gpu\"",
                             "\"zero_optimization\""};
-  const std::size_t first = text.find_first_not_of(" \t\n");
-  return first != std::string_view::npos && text[first] == '{' &&
-         std::ranges::any_of(keys, [text](const char* key) { return holds(text, key); });
+  if (std::ranges::none_of(keys, [text](const char* key) { return holds(text, key); })) {
+    return false;
+  }
+  const std::string plain = without_json_comments(text);
+  return plain.find_first_not_of(" \t\n") == plain.find('{') && holds(plain, "{");
 }
 
 } // namespace
