@@ -58,10 +58,12 @@ collective::ExpertExchange token_exchange(const PartWriter& out, const ExpertLoa
 
 LayerExchange move_tokens(const PartWriter& out, const ExpertLoad& load, Direction direction) {
   const Direction back = direction == Direction::dispatch ? Direction::combine : Direction::dispatch;
-  return {
-      .group = LayerExchange::Group::expert,
-      .op = collective::CollectiveOp::all_to_all,
-      .tokens = {{call_of(token_exchange(out, load, direction)), call_of(token_exchange(out, load, back))}}};
+  collective::ExpertExchange forward = token_exchange(out, load, direction);
+  collective::ExpertExchange backward = token_exchange(out, load, back);
+  forward.with_probabilities = backward.with_probabilities = direction == Direction::dispatch;
+  return {.group = LayerExchange::Group::expert,
+          .op = collective::CollectiveOp::all_to_all,
+          .tokens = {{call_of(forward), call_of(backward)}}};
 }
 
 /// NCCL carries a copy for each expert, which the sender makes. The other dispatchers carry each token once.

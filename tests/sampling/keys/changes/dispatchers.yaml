@@ -36,3 +36,11 @@
   keys: {profile.dispatchers.hybridep.fp8_dispatch: false}
   shows_in: refusal
   because: it says only what a job may ask for
+- from: train
+  under: profile.dispatchers.hybridep
+  with: &fused {jobs.0.train.model.experts: 8, jobs.0.train.parallel.ep: 4, jobs.0.train.experts: {dispatcher: hybridep, gemm: fused}}
+  keys: {fixed_buffers: false}
+- from: train
+  under: profile.dispatchers.hybridep
+  with: {<<: *fused, .fixed_buffers: false}
+  keys: {host_waits: false}
