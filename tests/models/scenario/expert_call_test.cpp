@@ -112,6 +112,26 @@ TEST_CASE("an exchange reports the copies and the bandwidth that DeepEP's benchm
             .number("jobs.0.experts.bandwidth_bytes_per_s") == near(2 / per_node * 50e9));
 }
 
+/// Tensor parallelism inside leaves each expert group two GPUs of a node.
+constexpr std::string_view strided_experts = R"(
+cluster: {node: {base: dgx-h100, gpus: 4, nics: 4}, nodes: 4}
+jobs:
+  - train:
+      model: {layers: 2, hidden: 8192, heads: 16, vocab: 8000, seq_len: 8192, experts: 16, top_k: 4, expert_ffn_hidden: 2048}
+      global_batch: 24
+      expert_imbalance: 1.5
+      parallel: {tp: 2, ep: 4, expert_tp: 2}
+      experts: {dispatcher: deepep}
+)";
+
+TEST_CASE("the shortcuts keep the step time of a job with each dispatcher") {
+  for (const char* const dispatcher : {"deepep", "deepep-low-latency", "hybridep"}) {
+    const Scenario scenario = scenario_of(strided_experts, {{"jobs.0.train.experts.dispatcher", dispatcher}});
+    CHECK(simulate(scenario).number("jobs.0.step_time_s") ==
+          near(simulate(scenario, {.exact = true}).number("jobs.0.step_time_s"), 0.005));
+  }
+}
+
 TEST_CASE("an exchange that cannot be is refused with a remedy") {
   const auto refusal = [](const Settings& settings) {
     return message_of([&] { run(two_by_two, settings); });
@@ -122,6 +142,8 @@ TEST_CASE("an exchange that cannot be is refused with a remedy") {
   CHECK(refusal({experts_key("router_groups", "8"), experts_key("router_group_top_k", "1")}) ==
         Contains("use 2 to 8"));
   CHECK(refusal({experts_key("sms", "133")}) == Contains("only 132 SMs"));
+  CHECK(message_of([] { run(strided_experts, {{"jobs.0.train.experts.sms", "133"}}); }) ==
+        Contains("only 132 SMs"));
   CHECK(refusal({experts_key("loads", "[1, 2]")}) == Contains("2 loads for 4 ranks"));
   CHECK(refusal({experts_key("loads", "[0, 0, 0, 0]")}) == Contains("no rank gets any tokens"));
   CHECK(refusal({experts_key("fp8", "true"), experts_key("direction", "combine")}) ==

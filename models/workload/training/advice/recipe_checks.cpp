@@ -28,8 +28,11 @@ void check_scaling(const TrainConfig& config, const GpuSpec& gpu) {
   }
 }
 
-void check_experts(const TrainConfig& config) {
+void check_experts(const TrainConfig& config, const GpuSpec& gpu) {
   const ExpertOptions& experts = config.experts;
+  if (experts.sms.value_or(0) > gpu.sms) {
+    throw BadSetting("experts.sms", fmt::format("the GPU has only {} SMs; lower it", gpu.sms));
+  }
   if (experts.fp8_dispatch == true && !(config.quantised() && experts.dispatcher.fp8_dispatch)) {
     throw BadSetting(
         "experts.fp8_dispatch",
@@ -70,7 +73,7 @@ void check_parts(const PartList& list, catalog::ModuleSet present, Warnings& war
 void check_recipe(const TrainConfig& config, const TrainLayout& layout, const GpuSpec& gpu,
                   Warnings& warnings) {
   check_scaling(config, gpu);
-  check_experts(config);
+  check_experts(config, gpu);
   const catalog::ModuleSet present = model_totals(config, layout.seq_len, gpu).modules;
   check_parts({"recompute",
                config.recompute == Recompute::selective ? config.recomputed_parts : std::span<const Module>{},
