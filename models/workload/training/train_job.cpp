@@ -32,7 +32,9 @@ void report_layout(const Record& record, const TrainLayout& layout) {
   parallel.set("cp", layout.cp);
   parallel.set("dp", layout.dp);
   parallel.set("ep", layout.ep);
+  parallel.set("expert_tp", layout.expert_tp);
   parallel.set("virtual_stages", layout.virtual_stages);
+  parallel.set("schedule", layout.schedule.name);
   parallel.set("zero_stage", layout.zero_stage);
 }
 

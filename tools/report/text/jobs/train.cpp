@@ -38,6 +38,8 @@ std::string describe_training(const Record& job) {
   layout += count_at(job, "parallel.ep") > 1 ? fmt::format(", ep {}", count_at(job, "parallel.ep")) : "";
   const std::int64_t chunks = count_at(job, "parallel.virtual_stages");
   layout += chunks > 1 ? ", " + counted(chunks, "virtual stage") : "";
+  const std::string schedule = job.has("parallel.schedule") ? job.text("parallel.schedule") : "1f1b";
+  layout += schedule == "1f1b" ? "" : ", schedule " + schedule;
   layout += fmt::format(", ZeRO-{}", count_at(job, "parallel.zero_stage"));
   layout += job.text("recompute") == "none" ? "" : fmt::format(", {} recomputation", job.text("recompute"));
   const std::int64_t seq_len = count_at(job, "seq_len");
@@ -45,6 +47,8 @@ std::string describe_training(const Record& job) {
              parameters / (parameters < 1e9 ? 1e6 : 1e9), parameters < 1e9 ? "million" : "billion",
              job.text("precision"), printable(job.text("framework"))) +
          row("Layout", layout) +
+         (job.has("each_step") ? row("Steps", "{}, of which the times below are means", job.size("each_step"))
+                               : "") +
          row("Batch", "{}, as {} of {} a replica",
              seq_len == 1 ? counted_at(job, "global_batch", "sample")
                           : fmt::format("{} x {} tokens", format_count(count_at(job, "global_batch")),
