@@ -11,7 +11,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 #include <numeric>
+#include <utility>
 
 namespace rackcast::scenario {
 namespace {
@@ -147,17 +149,20 @@ private:
     return peak_bytes(scenario) <= usable_memory(node_.gpu);
   }
 
-  /// Doubles whole nodes until the job fits in memory. If it never does, the first size that is valid.
+  /// Doubles whole nodes until the job fits in memory. If it never does, until that no longer helps much.
   [[nodiscard]] std::int64_t smallest_size() const {
     constexpr int most_tried = 16384;
     const std::int64_t first = std::lcm(std::lcm(least_, replica_ * job_.shard_groups), per_node_);
+    constexpr double worth_doubling = 0.9;
     std::optional<std::int64_t> valid;
+    double bytes_before = std::numeric_limits<double>::infinity();
     for (std::int64_t gpus = first; gpus <= most_tried; gpus *= 2) {
       try {
-        if (fits(on_gpus(gpus))) {
+        const double bytes = peak_bytes(on_gpus(gpus));
+        if (bytes <= usable_memory(node_.gpu)) {
           return gpus;
         }
-        valid = valid.value_or(gpus);
+        valid = bytes < worth_doubling * std::exchange(bytes_before, bytes) ? gpus : valid;
       } catch (const BadSetting&) {
         break;
       }

@@ -138,6 +138,9 @@ LaunchCommand launch_command(const workload::TrainConfig& config, const workload
   if (config.model.family != catalog::ModelFamily::decoder) {
     return {.objections = {"its model is no causal transformer"}};
   }
+  if (config.model.has(catalog::Mixer::mamba2)) {
+    return {.objections = {"a Mamba hybrid needs its own program and layer spec, which are not written"}};
+  }
   ArgumentWriter out{config, layout, settled_keys(config, layout, catalog)};
   add_keys_of(out.usual, "framework", catalog.get<catalog::FrameworkSpec>("megatron-core"), catalog);
   out.usual["attention"] = usual_attention;
@@ -159,7 +162,7 @@ LaunchCommand launch_command(const workload::TrainConfig& config, const workload
       }
     }
     if (!lost.empty()) {
-      command.objections.push_back(fmt::format("no argument gives {}", join_words(lost)));
+      command.objections.push_back(fmt::format("no argument is known for {}", join_words(lost)));
     }
   } catch (const InputError& error) {
     command.objections.emplace_back(error.what());

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 // Finds the command in a shell script that launches Megatron-LM, and reads its arguments.
 namespace rackcast::formats::megatron {

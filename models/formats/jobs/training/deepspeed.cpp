@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 // Names and defaults are those of DeepSpeed's runtime/config.py, runtime/engine.py and runtime/zero/.
 namespace rackcast::formats {

@@ -32,7 +32,7 @@ struct IgnoredSettings {
 /// any letter case, with `-` or `_`, and without leading dashes. `a|b` asks for a setting that has had two.
 class JobReader {
 public:
-  JobReader(const Source& source, const JobHints& hints, const Catalog& catalog);
+  JobReader(const Source& source, const JobHints& user_hints, const Catalog& entries);
 
   /// A later setting replaces one of the same name.
   void add(JobSetting setting);
