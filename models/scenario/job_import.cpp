@@ -239,12 +239,9 @@ private:
                             .with("cluster.node", written_node_)
                             .with("cluster.nodes", Node::scalar(std::to_string(nodes)))
                             .with("jobs.0.train", train);
-    if (per_node_ < node_.gpus && nodes > 1) {
+    if (per_node_ < node_.gpus) {
       scenario.document =
           scenario.document.with("jobs.0.placement.gpus_per_node", Node::scalar(std::to_string(per_node_)));
-    } else if (per_node_ < node_.gpus) {
-      scenario.document =
-          scenario.document.with("jobs.0.train.parallel.dp", Node::scalar(std::to_string(gpus / replica_)));
     }
     return scenario;
   }

@@ -18,24 +18,26 @@ std::string launcher_of(int gpus, int gpus_per_node) {
                           : fmt::format("WORLD_SIZE={} python", gpus);
 }
 
-} // namespace
+struct CandidateLaunch : formats::megatron::LaunchCommand {
+  std::string framework;
+  int gpus = 1;
+  int gpus_per_node = 1;
+};
 
-void report_megatron(const Record& record, const ClusterOption& cluster, const PlanCandidate& candidate) {
-  constexpr std::size_t line_width = 96;
+CandidateLaunch launch_of(const ClusterOption& cluster, const PlanCandidate& candidate) {
   const scenario::ScenarioSpec spec = cluster.with_nodes(candidate.hardware.nodes).with(candidate.choice);
+  const scenario::JobEntry& job = spec.jobs[cluster.job.index];
   const GpuSpec& gpu = spec.cluster.only_pool("a plan").node.gpu;
-  const workload::TrainConfig config =
-      spec.jobs[cluster.job.index].as<workload::TrainSpec>().config_for(gpu, spec.catalog);
-  const formats::megatron::LaunchCommand launch = formats::megatron::launch_command(
-      config, candidate.step.layout, gpu.generation.attention, spec.catalog);
-  if (!launch.objections.empty()) {
-    record.set("reason", fmt::format("The winner cannot be written for Megatron-LM: {}.",
-                                     fmt::join(launch.objections, "; ")));
-    return;
-  }
-  const int gpus_per_node =
-      spec.jobs[cluster.job.index].placement.gpus_per_node.value_or(cluster.gpus_per_node);
-  std::string command = launcher_of(candidate.choice.gpus(), gpus_per_node) + " pretrain_gpt.py";
+  const workload::TrainConfig config = job.as<workload::TrainSpec>().config_for(gpu, spec.catalog);
+  return {formats::megatron::launch_command(config, candidate.step.layout, gpu.generation.attention,
+                                            spec.catalog),
+          config.framework.name, candidate.choice.gpus(),
+          job.placement.gpus_per_node.value_or(cluster.gpus_per_node)};
+}
+
+void report_launch(const Record& record, const CandidateLaunch& launch) {
+  constexpr std::size_t line_width = 96;
+  std::string command = launcher_of(launch.gpus, launch.gpus_per_node) + " pretrain_gpt.py";
   std::size_t column = line_width;
   for (const std::vector<std::string>& words : launch.arguments) {
     std::string text;
@@ -48,12 +50,37 @@ void report_megatron(const Record& record, const ClusterOption& cluster, const P
     column = (breaks ? 1 : column) + text.size();
   }
   record.set("command", command);
-  if (config.framework.name != "megatron-core") {
+  if (launch.framework != "megatron-core") {
     record.set("note", fmt::format("The plan's times are those of {}, and Megatron-LM's may differ.",
-                                   config.framework.name));
+                                   launch.framework));
   } else if (!launch.framework_differences.empty()) {
     record.set("note", fmt::format("No argument gives the plan's {}, so Megatron-LM's time may differ.",
                                    join_words(launch.framework_differences)));
+  }
+}
+
+} // namespace
+
+void report_megatron(const Record& record, std::span<const ClusterOption> clusters,
+                     std::span<const PlanCandidate> candidates, const scenario::PlanGoals& goals) {
+  constexpr std::size_t most_tried = 20;
+  const CandidateLaunch winner = launch_of(clusters[candidates.front().option], candidates.front());
+  if (winner.objections.empty()) {
+    return report_launch(record, winner);
+  }
+  record.set("reason", fmt::format("The winner cannot be written for Megatron-LM: {}.",
+                                   fmt::join(winner.objections, "; ")));
+  for (std::size_t i = 1;
+       i < std::min(candidates.size(), most_tried) && candidates[i].limit_ratio(goals) <= 1; ++i) {
+    if (const CandidateLaunch other = launch_of(clusters[candidates[i].option], candidates[i]);
+        other.objections.empty()) {
+      const Record entry = record.child("runner_up");
+      entry.set("candidate", i);
+      entry.set("summary", fmt::format("The best candidate that can is {}, on {}, whose step takes {}.",
+                                       candidates[i].choice.describe(), candidates[i].design(),
+                                       format_seconds(candidates[i].step.step_s)));
+      return report_launch(entry, other);
+    }
   }
 }
 

@@ -5,7 +5,9 @@
 
 namespace rackcast::plan {
 
-/// Writes a candidate as Megatron-LM's arguments and command, or else the reason that it has none.
-void report_megatron(const Record& record, const ClusterOption& cluster, const PlanCandidate& candidate);
+/// Writes the winner as Megatron-LM's arguments and command. If it has none, writes the reason, and under
+/// `runner_up` the best of the other candidates that has.
+void report_megatron(const Record& record, std::span<const ClusterOption> clusters,
+                     std::span<const PlanCandidate> candidates, const scenario::PlanGoals& goals);
 
 } // namespace rackcast::plan

@@ -81,7 +81,7 @@ PlanOutcome plan_scenario(const Scenario& scenario, const StudyOptions& options,
   }
   const Node written = clusters[winner.option].job.written_with(winner.choice);
   const Record record = record_of_plan(findings, goals);
-  report_megatron(record.child("megatron"), clusters[winner.option], winner);
+  report_megatron(record.child("megatron"), clusters, findings.candidates, goals);
   return {record,
           HandleAccess::scenario(written.with("cluster.nodes", Value<int>::write(winner.hardware.nodes)))};
 }

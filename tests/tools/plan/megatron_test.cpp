@@ -79,6 +79,24 @@ TEST_CASE("a winner that Megatron cannot run has a reason in place of a command"
             .find("nemo") != std::string::npos);
 }
 
+TEST_CASE("the best runner-up that Megatron can run stands in for such a winner") {
+  // Recomputing whole layers is the slower of the two.
+  const Record plan = plan_scenario(scenario_of(R"(
+cluster: {node: {base: dgx-h100, gpus: 1, nics: 1}}
+jobs:
+  - train:
+      model: {layers: 2, hidden: 4096, heads: 32, vocab: 1024}
+      global_batch: 1
+      parallel: {zero_stage: 0}
+      recompute: [per_operator, full]
+)"),
+                                    {}, true)
+                          .record;
+  REQUIRE(plan.text("candidates.0.recompute") == "per_operator");
+  CHECK(plan.number("megatron.runner_up.candidate") == 1);
+  CHECK(holds(plan.text("megatron.runner_up.command"), "--recompute-granularity full"));
+}
+
 TEST_CASE("a plan keeps the job's recipe, and passes over the layouts that it rules out") {
   for (const std::string keys :
        {"recompute: {parts: [moe_act, layernorm]}", "recompute: [{parts: [moe]}, full]",

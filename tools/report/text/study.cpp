@@ -151,16 +151,24 @@ std::string describe_plan_search(const Record& search) {
   return "\nSearch\n" + wrap("  ", words);
 }
 
-std::string describe_megatron(const Record& megatron) {
-  if (megatron.has("reason")) {
-    return "\nMegatron-LM\n" + wrap("  ", megatron.text("reason"));
-  }
-  std::string text = "\nThe winner for Megatron-LM; add your data, tokenizer and learning rate\n";
+std::string describe_megatron_command(const Record& megatron) {
+  std::string text;
   const std::string command = megatron.text("command");
   for (const std::string_view line : split(command, '\n')) {
     text += fmt::format("  {}\n", line);
   }
   return text + (megatron.has("note") ? "\n" + wrap("  ", megatron.text("note")) : "");
+}
+
+std::string describe_megatron(const Record& megatron) {
+  if (!megatron.has("reason")) {
+    return "\nThe winner for Megatron-LM; add your data, tokenizer and learning rate\n" +
+           describe_megatron_command(megatron);
+  }
+  const std::string text = "\nMegatron-LM\n" + wrap("  ", megatron.text("reason"));
+  return megatron.has("runner_up") ? text + wrap("  ", megatron.text("runner_up.summary")) + "\n" +
+                                         describe_megatron_command(megatron.at("runner_up"))
+                                   : text;
 }
 
 std::string describe_training_plan(const Record& plan) {

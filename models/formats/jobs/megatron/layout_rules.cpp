@@ -283,13 +283,18 @@ void write_sharding(ArgumentWriter& out) {
   }
 }
 
+/// A size of 1 is written too, so that it replaces what the user's script had.
+Rule always_written(std::string_view name, std::string_view key) {
+  return {copied(name, key, "1").read, copied(name, key).write};
+}
+
 } // namespace
 
 std::vector<Rule> layout_rules() {
   return {
       {read_framework},
       {read_batch, write_batch},
-      copied("tensor-model-parallel-size", "parallel.tp", "1"),
+      always_written("tensor-model-parallel-size", "parallel.tp"),
       only_if([](JobReader& in) { return ranks_at(in, "parallel.tp") > 1; }, "sequence-parallel *tp-comm-*",
               {switched("sequence-parallel", "parallel.sequence_parallel"),
                only_if([](JobReader& in) { return in.flag("sequence-parallel"); }, "*tp-comm-*",
@@ -297,7 +302,7 @@ std::vector<Rule> layout_rules() {
       copied("context-parallel-size", "parallel.cp", "1"),
       only_if([](JobReader& in) { return ranks_at(in, "parallel.cp") > 1; }, "cp-comm-type",
               {{read_context_exchange, write_context_exchange}}),
-      copied("pipeline-model-parallel-size", "parallel.pp", "1"),
+      always_written("pipeline-model-parallel-size", "parallel.pp"),
       {read_stages, write_stages},
       only_if([](JobReader& in) { return in.model().experts > 0; }, "expert-* moe-*",
               {copied("expert-model-parallel-size|moe-expert-parallel-size", "parallel.ep", "1"),

@@ -63,8 +63,10 @@ function candidateTable(node, candidates, several, most) {
   return table(node, columns.map(([heading]) => heading), candidates.map((each) => columns.map(([, cell]) => cell(each))), most);
 }
 
-function drawMegatron(main, { command, note, reason }) {
-  const node = section(main, "The winner for Megatron-LM", reason ?? "Add your data, tokenizer and learning rate.");
+function drawMegatron(main, megatron) {
+  const node = section(main, "The winner for Megatron-LM", megatron.reason ?? "Add your data, tokenizer and learning rate.");
+  const { summary, command, note } = megatron.runner_up ?? megatron;
+  if (summary) add(node, "p", summary);
   if (command) add(node, "pre", command);
   if (note) add(node, "p.note", note);
 }
