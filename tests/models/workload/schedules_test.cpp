@@ -157,9 +157,9 @@ TEST_CASE("a stage that blocks on its messages pays for them in every pass") {
 void check_complete(const TrainLayout& layout, int stage, Dice& dice) {
   const PassSequence passes = layout.passes_of(stage);
   const std::size_t count = layout.chunks_on(stage).size();
-  std::vector<ChunkActivations> chunks;
-  for (std::size_t chunk = 0; chunk < count; ++chunk) {
-    chunks.push_back({1.0 + dice.below(9), 1.0 + dice.below(9)});
+  std::vector<ChunkActivations> chunks(count);
+  for (ChunkActivations& chunk : chunks) {
+    chunk = {1.0 + dice.below(9), 1.0 + dice.below(9)};
   }
   std::vector<int> forwards(count);
   std::vector<int> backwards(count);

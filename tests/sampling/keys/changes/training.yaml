@@ -37,7 +37,7 @@
 - from: train
   under: jobs.0.train
   with: {.model.experts: 8, .parallel.ep: 4}
-  keys: {parallel.ep: 2, parallel.expert_tp: 2, expert_imbalance: 1.5, experts.overlap: true}
+  keys: {parallel.ep: 2, parallel.expert_tp: 1, expert_imbalance: 1.5, experts.overlap: true}
 - from: train
   under: jobs.0.train
   with: {.input: {sample_size: 1MB, prefetch: false}, cluster.node.host.storage_rate: 1TB/s}
