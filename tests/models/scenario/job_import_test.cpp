@@ -101,6 +101,7 @@ TEST_CASE("patterns of layers are read as Megatron reads them") {
   CHECK(model("--num-experts 4 --moe-layer-freq '([0]*3+[1]*5)'").dense_layers == 3);
   CHECK(model("--num-experts 4 --deepspeed").top_k == 1);
   CHECK(!model("--num-experts 4 --deepspeed").has_experts(0));
+  CHECK(refusal_of(small_launch + "--decoder-seq-length 128") == doctest::Contains("not simulated"));
   CHECK(model("--hybrid-layer-pattern M-M*-").layers == 5);
   CHECK(refusal_of(small_launch + "--num-experts 4 --moe-layer-freq '[0]*3'") ==
         doctest::Contains("each of the 8 layers"));

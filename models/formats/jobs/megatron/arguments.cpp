@@ -20,13 +20,13 @@ constexpr IgnoredSettings ignored_arguments{
       muon-extra-scale-factor muon-coefficient-type *loss-scale loss-scale-window hysteresis seed *init-method* *-initialization
       data-parallel-random-init init-model-with-meta-device lazy-mpu-init *rng-tracker mup-* use-mup calculate-per-token-loss
       train-iters train-samples train-tokens eval-* *validation* start-eval-at-iter iterations-to-skip consumed-* skipped-* iteration
-      *-path *-file *-dir split mock-data data-impl dataloader-type data-sharding *mmap* num-workers num-dataset-builder-threads
+      *-path *-file *-dir split mock-data data-impl dataloader-type data-sharding *mmap* num-dataset-builder-threads
       mid-level-dataset-surplus *create-attention-mask-in-dataloader eod-mask-loss reset-position-ids fim-* *tokenizer* tiktoken-*
       special-tokens trust-remote-code pad-vocab-size use-gigatoken sample-rate mask-* short-seq-prob
       *norm-epsilon apply-layernorm-1p layernorm-zero-centered-gamma rotary-base rotary-*-factor *rope-scaling* rope-type yarn-* mscale*
       original-max-position-embeddings glu-linear-offset qk-clip-* mtp-loss-scaling-factor dsa-indexer-loss-coeff *query-key-layer-scaling
       moe-aux-loss-coeff moe-z-loss-coeff moe-router-bias-update-rate moe-router-topk-scaling-factor moe-router-score-function
-      moe-router-pre-softmax moe-router-enable-expert-bias moe-router-load-balancing-type moe-token-drop-policy
+      moe-router-pre-softmax moe-router-enable-expert-bias moe-token-drop-policy
       fp8-amax-* fp8-margin fp8-interval cuda-graph-warmup-steps
       distributed-timeout-* *gloo-process-groups rank local-rank *use-mcore-models enable-experimental model-type no-shared-storage
       deepspeed deepspeed-activation-checkpointing no-data-sharding kd-* *-teacher
@@ -37,6 +37,7 @@ constexpr IgnoredSettings ignored_arguments{
       use-layer-wise-*)",
     .usual =
         R"(*weight-remat-size=1 distributed-backend=nccl transformer-impl=transformer_engine make-vocab-size-divisible-by=128
+      num-workers=2 moe-router-load-balancing-type=aux_loss moe-router-load-balancing-type=seq_aux_loss
       empty-unused-memory-level=0 tp-comm-bootstrap-backend=nccl cross-entropy-fusion-impl=native main-params-dtype=fp32
       megatron-fsdp-version=1 megatron-fsdp-main-params-dtype=fp32 outer-dp-sharding-strategy=no_shard
       muon-num-ns-steps=5 muon-fp32-matmul-prec=medium muon-scalar-optimizer=adam muon-tp-mode=duplicated

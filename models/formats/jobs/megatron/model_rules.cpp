@@ -24,6 +24,8 @@ void refuse_other_models(JobReader& in) {
                                "enable-mhc-connections",
                                "vision-pretraining",
                                "vision-model-type",
+                               "language-model-type",
+                               "decoder-seq-length",
                                "retro-add-retriever",
                                "perform-rl-step",
                                "yaml-cfg"};
