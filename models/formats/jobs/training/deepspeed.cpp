@@ -134,8 +134,8 @@ bool offloads_to_host(JobReader& reader, const std::string& section, std::string
 }
 
 void read_deepspeed_zero(JobReader& reader) {
-  const int stage =
-      reader.whole("zero_optimization.stage", 0).value_or(reader.flag("zero_optimization") ? 1 : 0);
+  const bool is_on = reader.flag("zero_optimization");
+  const int stage = reader.whole("zero_optimization.stage", 0).value_or(is_on ? 1 : 0);
   reader.set("parallel.zero_stage", stage);
   if (stage == 0) {
     reader.pass_over("zero_optimization.*");
