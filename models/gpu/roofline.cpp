@@ -103,8 +103,10 @@ double sm_loop_flops(const GpuSpec& gpu, Precision precision) {
 }
 
 double joules_per_flop(const GpuSpec& gpu, Precision precision) {
-  const double relative =
-      precision == Precision::fp32 ? gpu.tuning.fp32_energy_ratio : element_bytes(precision) / 2;
+  const double width = element_bytes(precision) / 2;
+  const double relative = precision == Precision::fp32 ? gpu.tuning.fp32_energy_ratio
+                          : width < 1                  ? width * gpu.tuning.narrow_energy_ratio
+                                                       : width;
   return gpu.tuning.tensor_energy_pj * 1e-12 * relative;
 }
 

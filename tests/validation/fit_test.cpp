@@ -71,6 +71,18 @@ TEST_CASE("a source with many rows weighs no more than one with few") {
   CHECK(worst_error({cases.begin(), cases.begin() + 20}, fitted) < 0.04);
 }
 
+TEST_CASE("rows of one group count once") {
+  // Ten groups of one row agree with the model, and one group of 50 is 10% slower: the ten prevail.
+  std::string table = "gpu,kernel,bytes_moved,timing,time_us,group\n";
+  for (int row = 0; row < 60; ++row) {
+    table += fmt::format("l40s,d2h_pinned,400000000,kernel,,g{}\n", std::min(row, 10));
+  }
+  std::vector<Case> cases = measurements_in(table).cases;
+  measure_as_predicted(cases, Catalog{}, [](const Row& row) { return row.text("group") == "g10" ? 1.1 : 1; });
+  const Catalog fitted = Catalog{}.with_profile(fit_parameters(cases, Catalog{}, site_fit).profile);
+  CHECK(worst_error({cases.begin(), cases.begin() + 10}, fitted) < 0.02);
+}
+
 constexpr std::string_view sibling_gpus = R"(gpus:
   family: {base: h100-sxm5, abstract: true, tuning: {copy_efficiency: 0.85}}
   slow: {base: family, tuning: {copy_efficiency: 0.85}}

@@ -54,6 +54,49 @@ TEST_CASE("a row's prediction is what its written scenario gives") {
                           "h100,llama3-8b,2,vllm,0.5,2,64,4,3,6000/min\n");
 }
 
+TEST_CASE("the columns of a recipe mean what the keys of a scenario do") {
+  const std::string table =
+      "gpu,gpus,gpus_per_node,nvlink_domain,framework,layers,hidden,ffn_hidden,heads,vocab,gated_mlp,seq_len,"
+      "global_batch,pp,virtual_stages,schedule,stage_layers,dp_outermost,ep,experts,top_k,expert_ffn_hidden,"
+      "dense_layers,moe_layer_every,shared_expert_ffn_hidden,router_groups,router_group_top_k,mla,q_lora_"
+      "rank,"
+      "kv_lora_rank,qk_nope_dim,qk_rope_dim,v_head_dim,mtp_layers,dispatcher,dispatcher_sms,a2a_overlap,"
+      "grouped_gemm,cuda_graphs,precision,fp8_recipe,fp8_attention,recompute,recompute_modules,offload_"
+      "modules,"
+      "optimizer,optimizer_offload,grad_dtype\n"
+      "gb200,8,4,72,megatron-core,6,1024,2048,8,8000,1,512,"
+      "16,2,2,interleaved,1 2 2 1,1,4,16,4,256,"
+      "3,2,512,4,2,1,256,"
+      "128,64,32,64,1,hybridep,16,1,"
+      "fused,attn moe_router,fp8,mxfp8,1,selective,mla_up_proj mlp,expert_fc1,"
+      "muon,1,bf16\n";
+  check_written_scenarios(table);
+  std::vector<Case> cases = measurements_in(table).cases;
+  predict(cases, Catalog{});
+  const Result result = simulate(Scenario::parse(R"(cluster: {node: gb200-nvl72, nodes: 2}
+jobs:
+  - train:
+      model:
+        {layers: 6, hidden: 1024, ffn_hidden: 2048, heads: 8, head_dim: 96, vocab: 8000, gated_mlp: true,
+         experts: 16, top_k: 4, expert_ffn_hidden: 256, moe_layer_every: 2, shared_ffn_hidden: 512,
+         router_groups: 4, router_group_top_k: 2, mtp_layers: 1,
+         latent: {query_rank: 256, kv_rank: 128, rope_dim: 32, value_dim: 64}}
+      framework: {cuda_graphs: [attn, moe_router], fp32_gradients: false, fp32_reduction: false}
+      seq_len: 512
+      global_batch: 16
+      parallel: {pp: 2, virtual_stages: 2, layers_per_stage: [1, 2, 2, 1], ep: 4, rank_order: [tp, cp, pp, dp]}
+      experts: {dispatcher: hybridep, sms: 16, overlap: true, gemm: fused}
+      precision: fp8
+      scaling: mxfp8
+      fp8_attention: true
+      recompute: {parts: [mla_up_proj, mlp]}
+      offload: {activations: {parts: [expert_fc1]}, optimizer: true, update: gpu}
+      optimizer: muon
+)"));
+  CHECK(cases.at(0).predicted.at(0) == near(result.number("jobs.0.step_time_s"), 1e-9));
+  CHECK(cases.at(0).predicted.at(1) == near(result.number("jobs.0.memory.peak_bytes") * 0x1p-30, 1e-9));
+}
+
 TEST_CASE("a row that cannot be predicted gives its line, and the remedy") {
   const auto failure_of = [](std::string_view table) {
     std::vector<Case> cases = measurements_in(table).cases;

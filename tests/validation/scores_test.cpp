@@ -44,6 +44,22 @@ TEST_CASE("rank correlation gives ties their mean rank") {
   CHECK_FALSE(rank_correlation(rising, std::vector<double>{5, 5, 5, 5}));
 }
 
+TEST_CASE("pairs of one model's runs are ranked by their speed for each GPU") {
+  // Sequences a second for each GPU: 1, 1.05, 2 and 4. The last row is of another model.
+  std::vector<Case> cases = measurements_in("gpu,gpus,layers,hidden,seq_len,global_batch,step_time_s\n"
+                                            "h100,8,2,64,64,8,1\nh100,8,2,64,64,84,10\nh100,16,2,64,64,32,1\n"
+                                            "h100,8,2,64,64,32,1\nh100,8,4,64,64,8,9\n")
+                                .cases;
+  // The third is predicted at 5, which misplaces it against the fourth alone.
+  for (std::size_t i = 0; const double predicted : {1.0, 20.0, 0.4, 1.0, 1.0}) {
+    cases[i++].predicted = {predicted};
+  }
+  const Record report;
+  write_scores(report, cases, {});
+  CHECK(report.number("scores.0.pair_ranking.pairs") == 5);
+  CHECK(report.number("scores.0.pair_ranking.in_order") == 4);
+}
+
 TEST_CASE("the predictions file has every row, measured or not, predicted or not") {
   Measurements loaded = measurements_in("gpu;m;n;k;time_us;remark;predicted\n"
                                         "h100-sxm5;64;64;64;;=cmd;1\n"

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace rackcast::validation {
 namespace {
@@ -31,7 +32,8 @@ void read_parallel_columns(RowReader& reader, workload::TrainConfig& config) {
   if (parallel.pp > 1) {
     reader.read_key(keys, "virtual_stages", "no interleaving");
     reader.read_key(keys, "pipeline_rounds");
-    if (!same_name(row.text("schedule"), "none")) {
+    // The default interleaves wherever there are virtual stages.
+    if (!same_name(row.text("schedule"), "none") && !same_name(row.text("schedule"), "interleaved")) {
       reader.read_key(keys, "schedule");
     }
     if (row.has("stage_layers")) {
@@ -71,7 +73,7 @@ void read_framework_columns(RowReader& reader, catalog::FrameworkSpec& framework
   framework.compiles_fp8 = framework.compiles_fp8 && !row.has("compiled");
 }
 
-void read_expert_columns(RowReader& reader, workload::ExpertOptions& experts) {
+void read_expert_columns(RowReader& reader, int ep, workload::ExpertOptions& experts) {
   using workload::ExpertGemm;
   const Row& row = reader.row;
   const Keys keys = keys_of(experts, reader.catalog);
@@ -79,8 +81,13 @@ void read_expert_columns(RowReader& reader, workload::ExpertOptions& experts) {
   if (!experts.dispatcher.is_nccl()) {
     reader.read_as(keys, "sms", "dispatcher_sms", "the dispatcher's");
   }
-  reader.read_as(keys, "overlap", "a2a_overlap");
-  reader.read_as(keys, "shared_overlap", "shared_expert_overlap");
+  if (ep > 1) {
+    reader.read_as(keys, "overlap", "a2a_overlap");
+    reader.read_as(keys, "shared_overlap", "shared_expert_overlap");
+  }
+  if (experts.overlap && std::exchange(experts.shared_overlap, false)) {
+    reader.assumptions.emplace_back("a2a_overlap and shared_expert_overlap are both on: the first alone");
+  }
   reader.read_key(keys, "capacity_factor");
   if (row.has("grouped_gemm")) {
     experts.gemm = same_name(row.text("grouped_gemm"), "fused") ? ExpertGemm::fused
@@ -117,7 +124,7 @@ void read_recipe_columns(RowReader& reader, workload::TrainConfig& config) {
   read_parallel_columns(reader, config);
   read_framework_columns(reader, config.framework);
   if (config.model.experts > 0) {
-    read_expert_columns(reader, config.experts);
+    read_expert_columns(reader, config.parallel.ep, config.experts);
   }
   if (reader.catalog.lookup(catalog::AttentionSpec::section, reader.row.text("attention"))) {
     reader.read_key(keys, "attention");

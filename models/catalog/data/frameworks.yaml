@@ -8,7 +8,6 @@ frameworks:
     fp8_cast_traffic: 1
     host_time: 50us
     interference: 1.5
-    gpu_spread: 0.01
     range_low: 0.85
     range_high: 1.15
     expert_range_low: 0.8
@@ -40,6 +39,7 @@ frameworks:
     fp32_reduction: false
     fp8_parameters: true
     matmul_efficiency: 1
+    pointwise_traffic: 1.2
     fp8_cast_traffic: 1
     host_time: 140us
   megatron-bridge:
@@ -53,7 +53,9 @@ frameworks:
     fused_loss: true
     fp8_parameters: true
     matmul_efficiency: 1
+    pointwise_traffic: 1.2
     fp8_cast_traffic: 1
+    host_time: 140us
 
   # DeepSeek's own stack, as its V3 report describes it (arXiv:2412.19437, section 3.3). Nothing is fitted to it.
   hai-llm:
@@ -90,12 +92,13 @@ frameworks:
     fused_accumulation: false
     split_pipeline_messages: false
     matmul_efficiency: 1
-    pointwise_traffic: 1.2
+    pointwise_traffic: 2.4
     fp8_cast_traffic: 1
-    gpu_spread: 0.01
   pytorch-ddp:
     base: pytorch
     aliases: [ddp]
+    # An estimate. Published ResNet runs move about the traffic that is counted, unlike the fitted FSDP runs.
+    pointwise_traffic: 1.1
     zero_stage: 0
     bucket: 25MiB
     fp32_gradients: true

@@ -31,6 +31,7 @@ generations:
     interconnect: nvlink5
     fp8_any_layout: true
     block_scales: true
+    dynamic_tiles: true # By cluster launch control.
     serving_attention: trtllm-mha
     node: dgx-b200
     superchip_node: gb200-nvl72

@@ -32,6 +32,7 @@ gpus:
       wave_quantisation: 0.7
       misalignment_cost: 0.4
       fp32_energy_ratio: 12
+      narrow_energy_ratio: 1.2
       attention_energy_ratio: 0.9
       memory_energy_pj: 80
       throttle_exponent: 0.5
@@ -484,7 +485,6 @@ gpus:
     aliases: [h200, h200-sxm5]
     driver_names: [NVIDIA H200]
     pci_ids: [0x2335]
-    validated: false
     source: ml-engineering; aiconfigurator
     memory: 143771MiB
     memory_bandwidth: 4800GB/s
@@ -553,8 +553,6 @@ gpus:
     memory: 183359MiB
     memory_bandwidth: 7700GB/s
     power_limit: 1000W
-    tuning:
-      tensor_energy_pj: 0.9
     mig:
       - {name: 1g.23gb, sms: 18, memory: 20.5GiB, memory_slices: 1, starts: [0, 1, 2, 3, 4, 5, 6]}
       - {name: 1g.45gb, sms: 30, memory: 44.25GiB, memory_slices: 2, starts: [0, 2, 4, 6]}
@@ -574,8 +572,6 @@ gpus:
     memory: 189471MiB
     memory_bandwidth: 8000GB/s
     power_limit: 1200W
-    tuning:
-      tensor_energy_pj: 0.9
     mig:
       - {name: 1g.23gb, sms: 18, memory: 22GiB, memory_slices: 1, starts: [0, 1, 2, 3, 4, 5, 6]}
       - {name: 1g.47gb, sms: 32, memory: 45.5GiB, memory_slices: 2, starts: [0, 2, 4, 6]}
@@ -596,6 +592,10 @@ gpus:
     memory_bandwidth: 7750GB/s
     power_limit: 1100W
     pcie_generation: 6
+    validated: true
+    tuning:
+      tensor_energy_pj: 0.9
+      softmax_scale: 0.3 # The chip has twice the rate of exponentials.
   gb300:
     base: b300
     driver_names: [NVIDIA GB300]

@@ -16,6 +16,9 @@ void GenerationSpec::declare(Keys& keys, const Catalog& catalog) {
   keys.add("fp8_any_layout", fp8_any_layout,
            "Whether its FP8 GEMMs need no transposed copies of their operands.");
   keys.add("block_scales", block_scales, "Whether its tensor cores apply the scales of MXFP8 and NVFP4.");
+  keys.add("dynamic_tiles", dynamic_tiles,
+           "Whether its kernels hand tiles to whichever SMs are free, so that a framework's `interference` "
+           "does not apply.");
   catalog.add_name(keys, "attention", attention, "attention", "The attention that training uses by default.")
       .required();
   catalog

@@ -14,6 +14,7 @@ struct GenerationSpec {
   bool redoubles_rings = false;
   bool fp8_any_layout = false;
   bool block_scales = false;
+  bool dynamic_tiles = false;
   std::string attention;
   std::string serving_attention;
   std::string node;

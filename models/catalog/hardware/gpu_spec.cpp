@@ -71,7 +71,7 @@ void declare_compute_tuning(Keys& keys, GpuTuning& tuning) {
       .fitted(0.05, 1);
   keys.add("softmax_scale", tuning.softmax_scale,
            "How much of fused attention's softmax the tensor cores wait for, relative to Hopper.")
-      .fitted(0.3, 2);
+      .fitted(0.1, 2);
   keys.add("block_latency_scale", tuning.block_latency_scale,
            "How much of fused attention's block_latency an SM waits for, relative to Hopper.")
       .fitted(0.1, 3);
@@ -83,6 +83,9 @@ void declare_power_tuning(Keys& keys, GpuTuning& tuning) {
       .fitted(0.2, 10);
   keys.add("fp32_energy_ratio", tuning.fp32_energy_ratio, "The energy of an FP32 FLOP, over that.")
       .fitted(2, 30);
+  keys.add("narrow_energy_ratio", tuning.narrow_energy_ratio,
+           "The energy of a FLOP in 8 bits or fewer, whose sums stay in FP32, over its share by width.")
+      .fitted(0.7, 2);
   keys.add("attention_energy_ratio", tuning.attention_energy_ratio,
            "The energy of a FLOP of fused attention, whose operands stay on the SM, over a GEMM's.")
       .fitted(0.3, 1.5);

@@ -38,6 +38,7 @@ struct GpuTuning {
 
   double tensor_energy_pj = 1.1;
   double fp32_energy_ratio = 12;
+  double narrow_energy_ratio = 1;
   double attention_energy_ratio = 1;
   double memory_energy_pj = 80;
   double throttle_exponent = 0.5;

@@ -55,7 +55,9 @@ struct FrameworkSpec {
   double fp8_cast_traffic = 1;
   Time host_time = 10_us;
   double interference = 1;
-  double gpu_spread = 0;
+  /// About what series of runs show that grow in nothing but their replicas. No entry of the catalog states
+  /// it, because among unlike jobs a fit takes it for the small models' lower efficiency.
+  double gpu_spread = 0.015;
 
   /// Measured over predicted step time, at the 5th and 95th percentiles.
   double range_low = 0.85;

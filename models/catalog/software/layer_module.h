@@ -20,11 +20,16 @@ enum class Module {
   moe_preprocess,
   shared_experts,
   expert_fc1,
-  moe_act
+  moe_act,
+  attn_norm,
+  qkv_linear,
+  attn_proj,
+  mlp_norm
 };
 constexpr auto names_of(Module /*tag*/) {
-  return std::array{"attn",       "core_attn",      "mla_up_proj",    "layernorm",  "mlp",    "moe",
-                    "moe_router", "moe_preprocess", "shared_experts", "expert_fc1", "moe_act"};
+  return std::array{"attn",    "core_attn",  "mla_up_proj",    "layernorm",      "mlp",
+                    "moe",     "moe_router", "moe_preprocess", "shared_experts", "expert_fc1",
+                    "moe_act", "attn_norm",  "qkv_linear",     "attn_proj",      "mlp_norm"};
 }
 
 class ModuleSet {

@@ -33,7 +33,8 @@ Op OpMaker::kernel(gpu::Kernel kernel, Account account, double time_scale, int r
   Op op = script_.kernel({gpu_,
                           std::move(kernel),
                           overheads_ ? straggling_ * gpu::queued_launch_seconds(gpu_) : 0,
-                          {straggling_ * time_scale, config_.framework.interference, repeats}});
+                          {straggling_ * time_scale,
+                           gpu_.generation.dynamic_tiles ? 1 : config_.framework.interference, repeats}});
   op.account = op.idle_account = account_.value_or(account);
   return op;
 }
@@ -54,7 +55,7 @@ Op OpMaker::expert_gemms(gpu::Gemm gemm) const {
 
 Op OpMaker::for_experts(Op op, std::int64_t experts) const {
   // A grouped call loops over the experts in C++, where so many launches take the time of one from Python.
-  constexpr std::int64_t launches_in_a_call = 6;
+  constexpr std::int64_t launches_in_a_call = 12;
   const ExpertGemm kind = config_.experts.gemm;
   const std::int64_t launches = kind == ExpertGemm::separate ? experts
                                 : kind == ExpertGemm::grouped

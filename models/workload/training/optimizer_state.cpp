@@ -44,11 +44,18 @@ double deal_matrices(std::span<const Unit* const> units, bool expert, std::int64
   return parameters;
 }
 
+/// The two copies of a mirrored chunk sum their gradients in any case, so the distributed optimizer divides
+/// its state between them too.
+int mirror_shards(const TrainLayout& layout) {
+  return layout.schedule.mirrored && (layout.zero_stage == 1 || layout.zero_stage == 2) ? 2 : 1;
+}
+
 void share_out_matrices(const TrainLayout& layout, std::span<const Unit* const> units,
                         OptimizerState& state) {
-  const Parameters all{deal_matrices(units, false, layout.dense.shards, state.matrices),
-                       deal_matrices(units, true, layout.expert.shards, state.matrices)};
-  state.elementwise = std::max(0.0, state.elementwise - owned_parameters(all, layout));
+  const std::int64_t copies = mirror_shards(layout);
+  const Parameters all{deal_matrices(units, false, copies * layout.dense.shards, state.matrices),
+                       deal_matrices(units, true, copies * layout.expert.shards, state.matrices)};
+  state.elementwise = std::max(0.0, state.elementwise - owned_parameters(all, layout) / copies);
   if (layout.zero_stage == 3) {
     // The state stays evenly sharded, and a matrix visits its rank for the update.
     state.in_matrices = owned_parameters(all, layout);
@@ -64,7 +71,7 @@ void share_out_matrices(const TrainLayout& layout, std::span<const Unit* const> 
 OptimizerState optimizer_state(const TrainConfig& config, const TrainLayout& layout,
                                std::span<const Unit* const> units, const WeightCounts& weights) {
   const bool all_on_host = offloads_parameters(config, layout);
-  OptimizerState state{.elementwise = owned_parameters(weights.trained, layout),
+  OptimizerState state{.elementwise = owned_parameters(weights.trained, layout) / mirror_shards(layout),
                        .on_host = all_on_host ? 1 : config.host.optimizer};
   state.updated_on_host = all_on_host || (state.on_host > 0 && config.host.update == UpdatePlace::host);
   if (config.optimizer == Optimizer::muon) {

@@ -60,7 +60,10 @@ void StageState::write_prologue() {
   BlockWriter block;
   host_.begin_step(block);
   if (ops_.overheads()) {
-    block.add(ops_.script().delay(config_.framework.step_overhead));
+    // A step that is one graph reads nothing back, so the host's work runs beside it.
+    const bool captured = config_.framework.cuda_graphs == catalog::CudaGraphs::full;
+    const Op overhead = ops_.script().delay(config_.framework.step_overhead);
+    block.add(captured ? on_stream(role::input_stream, overhead) : overhead);
   }
   block.add(OptimizerStep{ops_, weights_, optimizer_}.quantise());
   std::vector<std::pair<Chunk*, BlockWriter::Mark>> marks;

@@ -210,23 +210,32 @@ void UnitWriter::project(const Linear& linear, std::optional<double> saved_bytes
     step.checkpoint_bytes =
         gemms.output_elements() * config.activation_bytes() * (1 - 1.0 * again.outputs / linear.outputs);
   }
+  if (part().place == PartPlace::mixer) {
+    step.modules.add(linear.split == Linear::Split::row ? catalog::Module::attn_proj
+                                                        : catalog::Module::qkv_linear);
+  }
   add_step(std::move(step));
+  unit_.weight_gradient_bytes += use.frozen ? 0 : saved + gemms.gradient_bytes();
+  add_weights(linear, gemms.quantised());
+}
 
+void UnitWriter::add_weights(const Linear& linear, bool quantised) {
+  const bool frozen = ops_.config().lora_rank > 0;
   const double copies = std::max(linear.experts, 1);
   const double matrix = 1.0 * linear.inputs * linear.outputs;
   const double held = copies * ((linear.tied ? 0 : matrix) + (linear.bias ? 1.0 * linear.outputs : 0));
   const double flops = 2 * matrix * linear.active_experts * linear.tokens * linear.fill;
   add_frozen_under_lora(linear.experts > 0 ? Parameters{.expert = held} : Parameters{.dense = held});
-  unit_.quantised_parameters += gemms.quantised() ? copies * matrix : 0;
+  unit_.quantised_parameters += quantised ? copies * matrix : 0;
   unit_.flops += flops;
-  unit_.frozen_flops += use.frozen ? flops : 0;
-  unit_.weight_gradient_bytes += use.frozen ? 0 : saved + gemms.gradient_bytes();
-  if (linear.quantisable && use.frozen) {
+  unit_.frozen_flops += frozen ? flops : 0;
+  if (linear.quantisable && frozen) {
     add_adapter(linear);
   } else if (linear.quantisable) {
     const bool expert = linear.experts > 0;
     const int parts = expert ? rank().expert_tp : linear.split == Linear::Split::none ? 1 : rank().tp;
-    const bool by_outputs = expert ? widens : linear.split == Linear::Split::column;
+    const bool by_outputs =
+        expert ? modules_.has(catalog::Module::expert_fc1) : linear.split == Linear::Split::column;
     unit_.matrices.push_back({linear.outputs, linear.inputs, static_cast<int>(copies), expert,
                               by_outputs ? parts : 1, by_outputs ? 1 : parts});
   }

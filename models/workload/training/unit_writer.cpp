@@ -50,9 +50,14 @@ Unit UnitWriter::write(const ModelLayer& layer) {
 }
 
 void UnitWriter::add_step(UnitStep step) {
-  step.modules = modules_;
-  if (part().place == PartPlace::mixer) {
-    step.modules.add(catalog::Module::attn);
+  using catalog::Module;
+  const bool mixes = part().place == PartPlace::mixer;
+  step.modules.add(modules_);
+  if (mixes) {
+    step.modules.add(Module::attn);
+  }
+  if (modules_.has(Module::layernorm)) {
+    step.modules.add(mixes ? Module::attn_norm : Module::mlp_norm);
   }
   unit_.modules.add(step.modules);
   steps_.push_back(std::move(step));
@@ -143,8 +148,12 @@ void UnitWriter::exchange(const LayerExchange& exchange) {
 }
 
 void UnitWriter::exchange_tokens(const LayerExchange::Calls& calls, LayerExchange::Phase phase) {
-  const Op forward = ops_.script().collective(role::expert, calls.forward, Account::expert);
-  const Op backward = ops_.script().collective(role::expert, calls.backward, Account::expert);
+  // To pair passes, Megatron cuts a layer into nodes at each exchange. The nodes on either side have their
+  // own events, stream switches and calls to autograd, which cost the host about this many launches.
+  constexpr std::uint16_t launches_at_a_cut = 6;
+  Op forward = ops_.script().collective(role::expert, calls.forward, Account::expert);
+  Op backward = ops_.script().collective(role::expert, calls.backward, Account::expert);
+  forward.launches = backward.launches = ops_.config().experts.overlap ? 1 + launches_at_a_cut : 1;
   constexpr Op await = wait_for(role::expert_stream, Account::expert);
   switch (phase) {
   case LayerExchange::Phase::whole:

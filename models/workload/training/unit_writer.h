@@ -30,6 +30,8 @@ private:
 
   /// `saved_bytes` replaces those of the GEMM's input.
   void project(const Linear& linear, std::optional<double> saved_bytes);
+  /// Counts a projection's parameters and FLOPs.
+  void add_weights(const Linear& linear, bool quantised);
   /// The two low-rank projections beside a frozen one.
   void add_adapter(const Linear& linear);
   void exchange_tokens(const LayerExchange::Calls& calls, LayerExchange::Phase phase);

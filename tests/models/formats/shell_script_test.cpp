@@ -62,7 +62,7 @@ TEST_CASE("arithmetic agrees with Bash's") {
     for (int line = 0; line < 20; ++line) {
       std::string sum = dice.one_of("N|$N|3|-5");
       for (int terms = dice.between(1, 5); terms > 0; --terms) {
-        sum = fmt::format("{} {} {}", dice.one_in(3) ? "(" + sum + ")" : sum,
+        sum = fmt::format("{} {} {}", dice.one_in(3) ? fmt::format("({})", sum) : sum,
                           dice.one_of("+|-|*|/|%|<|>=|==|&&"), dice.between(1, 9));
       }
       script += fmt::format("show $(({}))\n", sum);

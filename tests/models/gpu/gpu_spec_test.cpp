@@ -37,13 +37,14 @@ TEST_CASE("a GPU belongs to the generation that it names, or else to that of its
                                                {"8", "ampere"},
                                                {"8.6", "ada"},
                                                {"9", "hopper"},
-                                               {"11", "blackwell"},
+                                               {"10", "blackwell"},
+                                               {"10.3", "blackwell-ultra"},
                                                {"100", "blackwell-rtx"}}) {
     CHECK(gpu_from(std::string{"{base: h100, compute_capability: "} + capability + "}").generation.name ==
           generation);
   }
   CHECK(gpu_from("{base: h100, generation: ampere}").generation.interconnect == "nvlink3");
-  CHECK(gpu_from("gb300").standard_node() == "gb200-nvl72");
+  CHECK(gpu_from("gb300").standard_node() == "gb300-nvl72");
   CHECK(gpu_from("gh200").standard_node() == "dgx-h100");
   CHECK(message_of([] { gpu_from("{base: h100, generation: hoper}"); }) ==
         doctest::Contains("did you mean 'hopper'"));

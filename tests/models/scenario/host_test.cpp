@@ -110,8 +110,9 @@ TEST_CASE("host: a part's activations are offloaded from every layer but the las
 }
 
 TEST_CASE("host: state that the GPU updates comes in and goes out once a step") {
-  const Result plain = train(one_training_gpu);
-  const Result parked = train(one_training_gpu + Settings{{".offload", "{optimizer: true, update: gpu}"}});
+  const Settings job = one_training_gpu + Settings{{".framework.pointwise_traffic", "1"}};
+  const Result plain = train(job);
+  const Result parked = train(job + Settings{{".offload", "{optimizer: true, update: gpu}"}});
   const double state = 12 * plain.number("jobs.0.parameters");
   CHECK(parked.number("jobs.0.memory.optimizer_bytes") == 0);
   CHECK(parked.number("jobs.0.host.memory_bytes") == near(state));

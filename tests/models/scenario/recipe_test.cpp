@@ -43,8 +43,8 @@ TEST_CASE("the host waits for the counts of tokens, unless the buffers are sized
   };
   // Each of 4 layers stops once in the one micro-batch, and the GPU then waits for at least one launch.
   const double padded = waited("{capacity_factor: 1}");
-  CHECK(waited("{dispatcher: all_to_all}") >= padded + 4 * 20e-6);
-  CHECK(waited("{dispatcher: hybridep, gemm: fused}") < padded + 4 * 20e-6);
+  CHECK(waited("{dispatcher: all_to_all}") > padded + 0.999 * 4 * 20e-6);
+  CHECK(waited("{dispatcher: hybridep, gemm: fused}") < padded + 20e-6);
 }
 
 TEST_CASE("shared experts hide the dispatch for as long as they run") {

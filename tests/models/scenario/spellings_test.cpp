@@ -63,7 +63,7 @@ TEST_CASE("precisions, recomputation and tokens are read as frameworks and paper
   CHECK(Value<Precision>::read(Node::scalar("bfloat16"), {}) == Precision::bf16);
   // These could be either of two things.
   CHECK(message_of([&] { run(scenario, {{"jobs.0.train.recompute", "true"}}); }) ==
-        Contains("selective or full"));
+        Contains("selective, per_operator or full"));
   CHECK(message_of([&] { run(scenario, {{"jobs.0.train.seq_len", "8k"}}); }) == Contains("8000 or 8192"));
 }
 

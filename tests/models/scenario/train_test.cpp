@@ -42,6 +42,11 @@ TEST_CASE("Llama-3 70B on 1,024 H100s is within 15% of its measured 14.92 s") {
   CHECK(result.number("jobs.0.step_time_range_s.high") > 14.92);
 }
 
+TEST_CASE("DeepSeek-V3 on 2,048 H800s, which is never fitted, is within 12% of its published 19.93 s") {
+  const Result result = simulate(Scenario::load(source_path("scenarios/deepseek-v3.yaml")));
+  CHECK(result.number("jobs.0.step_time_s") == near(19.93, 0.12));
+}
+
 TEST_CASE("throughput and MFU follow from the step time") {
   // A layer has 218.1 million weights in GEMMs and the output 525.3; attention adds 4 x 2048 x 4096 FLOPs a
   // token.
@@ -199,10 +204,11 @@ TEST_CASE("the range widens, with a warning, outside what was validated") {
   const auto width = [](const Result& result) {
     return result.number("jobs.0.step_time_range_s.high") / result.number("jobs.0.step_time_range_s.low");
   };
-  const Result experts = train(small_experts);
+  const Result adapted = train({{".lora.rank", "8"}});
   CHECK(warnings_of(train()) == "");
-  CHECK(warnings_of(experts) == Contains("no graded measurement covers a mixture of experts"));
-  CHECK(width(experts) > width(train()));
+  CHECK(warnings_of(train(small_experts)) == "");
+  CHECK(warnings_of(adapted) == Contains("no graded measurement covers LoRA"));
+  CHECK(width(adapted) > width(train()));
 }
 
 } // namespace

@@ -61,6 +61,12 @@ TEST_CASE("recomputation per operator keeps every second product, and attention'
 }
 
 TEST_CASE("offloaded parts take what their steps keep") {
+  // Each of these keeps one tensor as wide as the model.
+  for (const std::string part : {"attn_norm", "qkv_linear", "attn_proj", "mlp_norm"}) {
+    CHECK(
+        LastLayer(grouped_queries, "offload: {activations: {parts: [" + part + "]}}").unit.offloaded_bytes ==
+        near(tokens * hidden * 2));
+  }
   // The first GEMM keeps each copy of a token, and the activation its gate and up.
   CHECK(LastLayer(with_experts, "offload: {activations: {parts: [expert_fc1, moe_act]}}")
             .unit.offloaded_bytes == near(tokens * 2 * (hidden + 2 * 64) * 2));
@@ -94,7 +100,7 @@ TEST_CASE("LoRA trains two thin matrices beside each projection, and finds no ot
   CHECK(adapted.flops_of(adapted.unit.weight_gradient) == near(2 * tokens * adapters));
   CHECK(adapted.flops_of(adapted.unit.backward) ==
         near(whole.flops_of(whole.unit.forward) + 4 * tokens * adapters));
-  CHECK(adapted.model.input.backward.empty());
+  CHECK(adapted.model.input.weight_gradient.empty());
 }
 
 TEST_CASE("a capacity factor pads the experts' GEMMs, but not the model's FLOPs") {

@@ -100,10 +100,6 @@ SettledKeys settled_keys(const workload::TrainConfig& config, const workload::Tr
   add_keys_of(flat, "", settled_config(config, layout), catalog);
   add_keys_of(flat, "model", settled_model(model), catalog);
   add_keys_of(flat, "framework", config.framework, catalog);
-  flat["offload.optimizer"] = fmt::format("{}", config.host.optimizer);
-  flat["offload.activations"] = fmt::format("{}", config.host.activations);
-  add_flat(flat, "offload.activations.parts",
-           Value<std::vector<catalog::Module>>::write(config.host.offloaded_parts));
 
   const auto drop_if = [&flat](bool idle, std::string_view patterns) {
     std::erase_if(flat, [&](const auto& entry) {

@@ -166,9 +166,9 @@ void read_stages(JobReader& in) {
 
 void write_stages(ArgumentWriter& out) {
   const workload::TrainLayout& layout = out.layout;
-  std::vector<int> counts(layout.chunk_bounds.size());
-  std::adjacent_difference(layout.chunk_bounds.begin(), layout.chunk_bounds.end(), counts.begin());
-  counts.erase(counts.begin());
+  std::vector<int> counts(layout.chunks());
+  std::transform(layout.chunk_bounds.begin() + 1, layout.chunk_bounds.end(), layout.chunk_bounds.begin(),
+                 counts.begin(), std::minus{});
   if (std::ranges::count(counts, counts.front()) < std::ssize(counts)) {
     std::string text = "E";
     for (auto first = counts.begin(); first != counts.end() - 1;) {

@@ -231,7 +231,8 @@ void read_offload(JobReader& in) {
   }
   if (in.flag("fine-grained-activation-offloading")) {
     const std::vector<std::string> parts =
-        known_modules(in, in.words("offload-modules"), "core_attn expert_fc1 moe_act");
+        known_modules(in, in.words("offload-modules"),
+                      "attn_norm qkv_linear core_attn attn_proj mlp_norm expert_fc1 moe_act");
     if (!parts.empty()) {
       in.set_node("offload.activations", {});
       in.set("offload.activations.parts", parts);

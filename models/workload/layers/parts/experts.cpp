@@ -11,7 +11,7 @@ void route_tokens(PartWriter& out) {
   out.linear({.tokens = tokens, .inputs = model.hidden, .outputs = model.experts, .quantisable = false});
   // In training the scores, their top k, and the balancing loss are many small
   // kernels. An engine has one, in FP32.
-  const Pointwise choose{.fused = {.forward = 2, .backward = 2, .saved = 0.25, .kernels = 6},
+  const Pointwise choose{.fused = {.forward = 2, .backward = 2, .saved = 0.5, .kernels = 4},
                          .served = {.fused = 2 * out.rank().fp32()}};
   out.pointwise(choose, {1.0 * tokens * model.experts});
 }

@@ -55,6 +55,7 @@ void check_parts(const PartList& list, catalog::ModuleSet present, Warnings& war
   for (const Module part : list.parts) {
     if (!list.allowed.empty() && !catalog::ModuleSet{list.allowed}.has(part)) {
       std::vector<std::string> names;
+      names.reserve(list.allowed.size());
       for (const Module each : list.allowed) {
         names.emplace_back(name_of(each));
       }

@@ -9,18 +9,6 @@
 #include <numeric>
 
 namespace rackcast::workload {
-namespace {
-
-bool has_unmeasured_mixer(const catalog::ModelShape& model) {
-  for (int layer = 0; layer < model.layers; ++layer) {
-    if (model.mixer_of(layer) != catalog::Mixer::full) {
-      return true;
-    }
-  }
-  return false;
-}
-
-} // namespace
 
 StepRange step_range(const TrainConfig& config, const TrainLayout& layout, const GpuSpec& gpu,
                      const ByAccount<double>& seconds, Warnings& warnings) {
@@ -47,7 +35,8 @@ StepRange step_range(const TrainConfig& config, const TrainLayout& layout, const
       reasons.push_back(std::move(what));
     }
   };
-  widen_if(has_unmeasured_mixer(config.model), "windowed, sparse or recurrent layers", 0.1, 0.25);
+  widen_if(config.model.has(catalog::Mixer::sliding) || config.model.has(catalog::Mixer::chunked),
+           "windowed or chunked attention", 0.05, 0.1);
   widen_if(config.lora_rank > 0, "LoRA", 0.1, 0.2);
   widen_if(config.model.family != catalog::ModelFamily::decoder, "a model that is not a decoder", 0.25, 0.35);
   widen_if(config.model.indexer.top_k > 0 || config.model.recurrent.heads > 0,
@@ -59,7 +48,8 @@ StepRange step_range(const TrainConfig& config, const TrainLayout& layout, const
            fmt::format("more than {} GPUs", format_count(most_validated_gpus)), 0, 0.15);
   widen_if(layout.seq_len > longest_validated_sequence,
            fmt::format("sequences over {} tokens", format_count(longest_validated_sequence)), 0.1, 0.1);
-  widen_if(config.host.offloads() || config.host.unified_memory, "offload or paging to the host", 0.15, 0.3);
+  widen_if(config.host.optimizer > 0 || config.host.parameters || config.host.unified_memory,
+           "the offload of state, or paging to the host", 0.15, 0.3);
   widen_if(!experts &&
                exposed > most_validated_exposure * std::accumulate(seconds.begin(), seconds.end(), 0.0),
            "a step that is over a third exposed communication", 0.1, 0.25);

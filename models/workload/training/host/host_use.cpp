@@ -14,10 +14,15 @@ double read_offloaded_fraction(const Node& node) {
   return is_number ? Value<double>::read(node, {0, 1}) : Value<bool>::read(node, {}) ? 1 : 0;
 }
 
+Node write_offloaded_fraction(double fraction) {
+  return fraction > 0 ? Value<double>::write(fraction) : Node{};
+}
+
 void declare_offload(Keys& keys, HostUse& use) {
   keys.custom("optimizer", "`true`, `false`, or a fraction", "The optimizer's state.",
               [&use](const Node& node) { use.optimizer = read_offloaded_fraction(node); })
-      .otherwise("`false`");
+      .otherwise("`false`")
+      .write = [&use] { return write_offloaded_fraction(use.optimizer); };
   keys.add("update", use.update,
            "Whether the CPUs update offloaded state, or the GPU fetches it once a step.");
   keys.add("parameters", use.parameters,
@@ -26,19 +31,24 @@ void declare_offload(Keys& keys, HostUse& use) {
     inner.add("parts", use.offloaded_parts, "The parts of each layer whose activations are offloaded.")
         .required();
   };
-  keys.custom("activations", "`true`, `false`, a fraction of the layers, or mapping",
-              "Layers' saved activations, between their two passes.",
-              [&use, declare_parts](const Node& node) {
-                use.offloaded_parts.clear();
-                use.activations = node.is_mapping() ? 0 : read_offloaded_fraction(node);
-                if (node.is_mapping()) {
-                  Keys inner;
-                  declare_parts(inner);
-                  inner.read(node);
-                }
-              })
-      .otherwise("`false`")
-      .visit_inner = [declare_parts](const auto& visit) {
+  Key& activations = keys.custom("activations", "`true`, `false`, a fraction of the layers, or mapping",
+                                 "Layers' saved activations, between their two passes.",
+                                 [&use, declare_parts](const Node& node) {
+                                   use.offloaded_parts.clear();
+                                   use.activations = node.is_mapping() ? 0 : read_offloaded_fraction(node);
+                                   if (node.is_mapping()) {
+                                     Keys inner;
+                                     declare_parts(inner);
+                                     inner.read(node);
+                                   }
+                                 })
+                         .otherwise("`false`");
+  activations.write = [&use] {
+    return use.offloaded_parts.empty()
+               ? write_offloaded_fraction(use.activations)
+               : Node::mapping({{"parts", Value<std::vector<catalog::Module>>::write(use.offloaded_parts)}});
+  };
+  activations.visit_inner = [declare_parts](const auto& visit) {
     Keys inner;
     declare_parts(inner);
     visit(inner);

@@ -40,9 +40,15 @@
   shows_in: refusal
   because: it only says whether a sparse GEMM can run
 
+- from: gemm
+  with: {jobs.0.kernel.precision: fp8, jobs.0.kernel.gemm.sustained: true}
+  keys: {profile.gpus.h100-sxm5.tuning.narrow_energy_ratio: 2}
+- from: attention
+  with: {jobs.0.kernel.attention.sustained: true, profile.gpus.h100-sxm5.power_limit: 200W}
+  keys: {profile.gpus.h100-sxm5.tuning.attention_energy_ratio: 1.5}
 - from: attention
   under: profile.gpus.h100-sxm5
-  keys: {compute_capability: 8, tuning.softmax_scale: 2, tuning.attention_energy_ratio: 1.5, tuning.block_latency_scale: 3}
+  keys: {compute_capability: 8, tuning.softmax_scale: 2, tuning.block_latency_scale: 3}
 - from: attention
   with: {jobs.0.kernel.attention.implementation: flash2}
   keys: {profile.gpus.h100-sxm5.tuning.legacy_tensor_share: 0.2}

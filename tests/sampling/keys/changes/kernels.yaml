@@ -27,7 +27,7 @@
     causal: true
     dropout: true
     append_kv: true
-    sustained: true
+- {from: attention, with: {profile.gpus.h100-sxm5.power_limit: 200W}, keys: {jobs.0.kernel.attention.sustained: true}}
 - {from: attention, with: {jobs.0.kernel.attention.pass: decode}, keys: {jobs.0.kernel.attention.warm_cache: true}}
 - from: gemm
   under: jobs.0.kernel.memory

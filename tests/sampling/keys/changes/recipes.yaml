@@ -22,6 +22,7 @@
     profile.frameworks.megatron-core.fp8_dispatch: true
     profile.frameworks.megatron-core.expert_range_low: 0.5
     profile.frameworks.megatron-core.expert_range_high: 2
+- {from: train, with: {jobs.0.train.model.hidden: 8192}, keys: {profile.generations.hopper.dynamic_tiles: true}}
 - from: train
   with: {jobs.0.train.recompute: selective}
   keys: {profile.frameworks.megatron-core.selective_per_operator: true}
