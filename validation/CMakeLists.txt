@@ -3,6 +3,6 @@ find_package(Threads REQUIRED)
 
 rackcast_folder(validation USES scenario SUBFOLDERS rows tables scores fit PRIVATE Eigen3::Eigen Threads::Threads)
 
-set(tables gemm attention memory collectives expert_dispatch training serving)
+set(tables gemm attention memory collectives expert_dispatch training training_current serving)
 list(TRANSFORM tables REPLACE "(.+)" "${CMAKE_CURRENT_SOURCE_DIR}/measurements/\\1.csv")
 rackcast_embed(rackcast_validation validation shipped_measurements ${tables})

@@ -36,7 +36,7 @@ class FittedTable(NamedTuple):
 
 
 FITTED = {
-    "training": FittedTable("Training step time", "training", "runs of dense decoders"),
+    "training": FittedTable("Training step time", "training"),
     "serving": FittedTable(
         "Serving throughput", "serving", "runs of dense Llama models"
     ),
@@ -54,6 +54,13 @@ TRACES = {
     "recsys_8xa100": "A recommender on A100",
 }
 Json = Any
+
+
+class ScoredRows(NamedTuple):
+    name: str
+    covered: str
+    left_out: Json
+    fitted: Json
 
 
 def output_of(*arguments: str | Path) -> str:
@@ -144,61 +151,72 @@ def replay(traces: Path) -> str:
     return markdown(["Trace", "Ranks traced", "Step time", "All-reduce time"], rows)
 
 
-def recent_training(folder: Path) -> dict[str, Json]:
-    """The errors on the graded runs of 2024 to 2026, which no fit has seen."""
-    command = ("validate", folder / "training_current.csv", "--where", "graded=1")
-    kinds = {"dense runs": "experts=0,", "mixture-of-experts runs": "experts!=0,"}
+def pooled(groups: Json) -> Json:
+    rows = sum(group["rows"] for group in groups)
     return {
-        name: graded(rackcast(*command, "--where", condition), "training")
-        for name, condition in kinds.items()
+        "rows": rows,
+        **{
+            key: sum(group[key] * group["rows"] for group in groups) / rows
+            for key in ("mean_error", "bias")
+        },
     }
 
 
-def headline(report: Json, left_out: dict[str, Json], recent: dict[str, Json]) -> str:
-    rows = [
-        [
-            name,
-            f"{count(left_out[table])} {covered}",
-            mean(left_out[table]),
-            mean(graded(report, table)),
-        ]
+def training_kinds(errors: Json) -> dict[str, Json]:
+    """Training's errors for dense models and for those with experts."""
+    by_experts = errors["by"]["experts"]
+    dense = [group for group in by_experts if group["name"] in ("", "0")]
+    return {
+        "dense decoders": pooled(dense),
+        "mixtures of experts": pooled([g for g in by_experts if g not in dense]),
+    }
+
+
+def scored_rows(report: Json, left_out: dict[str, Json]) -> list[ScoredRows]:
+    fitted = training_kinds(graded(report, "training"))
+    training = [
+        ScoredRows("Training step time", f"runs of {kind}", errors, fitted[kind])
+        for kind, errors in training_kinds(left_out["training"]).items()
+    ]
+    return training + [
+        ScoredRows(name, covered, left_out[table], graded(report, table))
         for table, (name, _, covered) in FITTED.items()
-        if covered
+        if table != "training"
     ]
-    rows[1:1] = [
+
+
+def headline(scored: list[ScoredRows]) -> str:
+    return markdown(
+        ["Prediction", "Rows covered", "Left out of the fit", "In the fit"],
         [
-            "Training step time",
-            f"{count(each)} recent {name}",
-            mean(each),
-            "never fitted",
-        ]
-        for name, each in recent.items()
-    ]
-    header = ["Prediction", "Rows covered", "Left out of the fit", "In the fit"]
-    return markdown(header, rows, text_columns=2)
+            [name, f"{count(left_out)} {covered}", mean(left_out), mean(fitted)]
+            for name, covered, left_out, fitted in scored
+            if covered
+        ],
+        text_columns=2,
+    )
 
 
-def left_out_errors(report: Json, left_out: dict[str, Json]) -> str:
+def left_out_errors(scored: list[ScoredRows]) -> str:
     return markdown(
         [
+            "Prediction",
             "Graded rows",
-            "Count",
             "Left out: mean",
-            "Left out: p90",
             "Left out: bias",
             "In the fit: mean",
         ],
         [
             [
-                FITTED[table].name,
-                count(errors),
-                mean(errors),
-                f"{errors['p90_error']:.1%}",
-                bias(errors),
-                mean(graded(report, table)),
+                name,
+                f"{count(left_out)} {covered}".strip(),
+                mean(left_out),
+                bias(left_out),
+                mean(fitted),
             ]
-            for table, errors in left_out.items()
+            for name, covered, left_out, fitted in scored
         ],
+        text_columns=2,
     )
 
 
@@ -213,17 +231,22 @@ def interleaved(table: Path) -> Json:
         return rackcast("validate", filled.name)
 
 
-def never_fitted(folder: Path, report: Json, recent: dict[str, Json]) -> str:
+def never_fitted(folder: Path, report: Json) -> str:
     llama = interleaved(folder / "llama3_405b.csv")
     memory = score(report, "training", "peak_memory_gb")["graded"]["by"]["source"]
     rows = {
-        **{f"Step time of recent {name}": each for name, each in recent.items()},
+        "DeepSeek-V3 on 2,048 H800s": named(
+            score(report, "training")["ungraded"]["by"]["source"], "deepseek"
+        ),
         "Peak memory (SimuMax's runs)": named(memory, "simumax"),
         "ResNet-50 and BERT under DDP": graded(report, "ddp_scaling"),
         "Llama-3 405B on up to 16,384 GPUs, TFLOP/s": score(
             llama, "training", "tflops_per_gpu"
         )["graded"],
-        **{f"Ungraded {table}": score(report, table)["ungraded"] for table in FITTED},
+        **{
+            f"Ungraded {table.replace('_', ' ')}": score(report, table)["ungraded"]
+            for table in FITTED
+        },
     }
     return markdown(
         ["Rows never fitted", "Count", "Mean", "Bias"],
@@ -240,9 +263,12 @@ def details(report: Json) -> str:
     )
     rankings = score(report, "training")["layout_ranking"]
     ranking = next(each for each in rankings if each["source"] == "vtrain")
+    pairs = score(report, "training")["pair_ranking"]
     return (
         f"- The worst fitted training source, {worst['name']}, has a mean error of {mean(worst)}.\n"
         f"- By size, the fitted collectives' mean errors are {sizes}.\n"
+        f"- Of {pairs['pairs']:,} pairs of one model's runs whose speeds for each GPU differ by over 10%, "
+        f"{pairs['in_order'] / pairs['pairs']:.1%} are in the right order.\n"
         f"- Predictions order vTrain's {ranking['layouts']} layouts "
         f"with a mean rank correlation of {ranking['rank_correlation']:.2f}.\n"
     )
@@ -352,6 +378,11 @@ def main() -> None:
         help="holds the full tables, with the traces in ../samples/traces",
     )
     parser.add_argument(
+        "fit",
+        type=Path,
+        help="the report of `rackcast fit FOLDER --cross-validate gpu --json`",
+    )
+    parser.add_argument(
         "--set-limits",
         action="store_true",
         help="also reset the accuracy test's limits",
@@ -360,22 +391,23 @@ def main() -> None:
     folder = arguments.folder.resolve()
     blocks = {"replay": replay(folder.parent / "samples" / "traces"), **examples()}
 
-    tables = [folder / f"{name}.csv" for name in MEASURED]
+    tables = [folder / f"{name}.csv" for name in (*MEASURED, "training_current")]
     with tempfile.TemporaryDirectory() as scratch:
         predictions = Path(scratch) / "predictions.csv"
-        report = rackcast("validate", *tables, "--predictions", predictions)
+        report = rackcast(
+            "validate", *tables, "--by", "experts", "--predictions", predictions
+        )
         draw(predictions)
-    recent = recent_training(folder)
-    blocks["never fitted"] = never_fitted(folder, report, recent)
+    blocks["never fitted"] = never_fitted(folder, report)
     blocks["details"] = details(report)
 
-    quick_fit = ("--rounds", "1", "--sample", "40")
-    fit = rackcast("fit", *tables, *quick_fit, "--cross-validate", "gpu")
+    fit = json.loads(arguments.fit.read_text(encoding="utf-8"))
     # Training's last cross-validation leaves out each model, and the other stages' each GPU.
     folds = {stage["stage"]: stage["cross_validation"][-1] for stage in fit["stages"]}
     left_out = {table: graded(folds[FITTED[table].stage], table) for table in FITTED}
-    blocks["headline"] = headline(report, left_out, recent)
-    blocks["left out"] = left_out_errors(report, left_out)
+    scored = scored_rows(report, left_out)
+    blocks["headline"] = headline(scored)
+    blocks["left out"] = left_out_errors(scored)
     blocks["parameters"] = parameters(fit)
     write_blocks(blocks)
     if arguments.set_limits:

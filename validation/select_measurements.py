@@ -18,6 +18,7 @@ TABLES = {
     "collectives": ("collectives", 0.25),
     "expert_dispatch": ("expert_dispatch", 0.5),
     "training": ("training", 0.5),
+    "training_current": ("training_current", 0.15),
     "serving": ("serving", 0.5),
 }
 FEWEST_ROWS = 4  # of each source and GPU

@@ -4,7 +4,6 @@
 #include "sim/io/output_file.h"
 #include "sim/io/strings.h"
 #include "sim/settings/yaml.h"
-#include "sim/statistics.h"
 #include "validation/grouping.h"
 #include "validation/scores/scores.h"
 
@@ -45,9 +44,11 @@ Node with_step_time_ranges(Node profile, std::span<const Case> held_out, const C
     if (factors.empty()) {
       continue;
     }
-    // Rounded outwards, so that the range as written holds as many.
-    const double low = std::floor(1000 * std::min(1.0, quantile_of(factors, 0.05))) / 1000;
-    const double high = std::ceil(1000 * std::max(1.0, quantile_of(factors, 0.95))) / 1000;
+    // At most a twentieth is cut from each end, and the ends are rounded outwards.
+    std::ranges::sort(factors);
+    const std::size_t cut = factors.size() / 20;
+    const double low = std::floor(1000 * std::min(1.0, factors[cut])) / 1000;
+    const double high = std::ceil(1000 * std::max(1.0, factors[factors.size() - 1 - cut])) / 1000;
     const std::string range = experts ? "expert_range" : "range";
     const auto held =
         std::ranges::count_if(factors, [&](double each) { return low <= each && each <= high; });
@@ -87,7 +88,8 @@ void fit_stage(const Stage& stage, std::vector<Case> cases, const Catalog& unfit
     }
     const Record folds = record.list("cross_validation").append();
     folds.set("column", column);
-    write_scores(folds, held_out, {&column, 1});
+    write_scores(folds, held_out,
+                 sets_range ? std::vector<std::string>{column, "experts"} : std::vector{column});
     if (sets_range && column == "model") {
       fit.profile = with_step_time_ranges(fit.profile, held_out, catalog, folds);
     }

@@ -10,8 +10,8 @@ namespace rackcast::operations {
 /// How a GPU's voltage follows its clock, both as fractions of what they are at its rated power. The defaults
 /// are fitted on ResNet-50 on a V100; docs/operations.md gives the errors on other networks.
 struct VoltageCurve {
-  double slope = 1.0;
-  double floor = 0.8;
+  double slope = 0.8;
+  double floor = 0.82;
 };
 
 /// How well the GPUs are cooled. At `rated_inlet_c` with full cooling they just hold their rated power.

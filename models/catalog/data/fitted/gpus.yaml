@@ -2,73 +2,73 @@
 gpus:
   nvidia:
     tuning:
-      sync_launch: 37.18us
-      memory_efficiency: 0.908
-      write_cost: 0.05178
-      memory_ramp: 3.702us
+      sync_launch: 41.91us
+      memory_efficiency: 0.9076
+      write_cost: 0.04008
+      memory_ramp: 4.769us
       copy_efficiency: 0.869
-      l2_usable: 0.7262
-      fp32_efficiency: 0.8695
-      cast_efficiency: 0.8688
-      cast_l2_reach: 1.915
-      store_bandwidth: 50.35GB/s
-      step_latency: 41.51ns
-      tile_latency: 1.274us
-      wave_quantisation: 0.5792
-      misalignment_cost: 0.4276
-      fp32_energy_ratio: 12.81
-      memory_energy_pj: 114.1
-      throttle_exponent: 0.4475
-      power_window: 1.285ms
+      l2_usable: 0.695
+      fp32_efficiency: 0.8817
+      cast_efficiency: 0.8287
+      cast_l2_reach: 2.264
+      store_bandwidth: 48GB/s
+      step_latency: 58.03ns
+      tile_latency: 1.189us
+      wave_quantisation: 0.5576
+      misalignment_cost: 0.4245
+      fp32_energy_ratio: 12.18
+      narrow_energy_ratio: 1.237
+      attention_energy_ratio: 0.7982
+      memory_energy_pj: 105.9
+      throttle_exponent: 0.4204
+      power_window: 1.308ms
   volta:
     tuning:
-      memory_efficiency: 0.913
-      fp32_efficiency: 0.9333
-      tile_bandwidth: 48.5GB/s
-      store_bandwidth: 28.54GB/s
-      tensor_energy_pj: 1.015
-      fp32_energy_ratio: 21.33
+      memory_efficiency: 0.8989
+      fp32_efficiency: 0.956
+      tile_bandwidth: 49.87GB/s
+      store_bandwidth: 25.42GB/s
+      tensor_energy_pj: 0.8513
+      fp32_energy_ratio: 22.74
   turing:
-    tuning: {memory_efficiency: 0.7736, tensor_energy_pj: 1.79}
+    tuning: {memory_efficiency: 0.7709, tensor_energy_pj: 1.87}
   ampere:
     tuning:
-      memory_efficiency: 0.9546
-      fp32_efficiency: 0.887
-      tile_bandwidth: 152.2GB/s
-      store_bandwidth: 45.08GB/s
-      softmax_scale: 0.9046
-      block_latency_scale: 1.109
-      tensor_energy_pj: 1.318
+      memory_efficiency: 0.939
+      fp32_efficiency: 0.8906
+      tile_bandwidth: 159.8GB/s
+      store_bandwidth: 43.26GB/s
+      softmax_scale: 0.8775
+      block_latency_scale: 1.144
+      tensor_energy_pj: 1.361
   ada:
     tuning:
-      memory_efficiency: 0.9123
-      fp32_efficiency: 0.8502
-      tile_bandwidth: 62.44GB/s
-      store_bandwidth: 42.55GB/s
-      softmax_scale: 0.9411
-      block_latency_scale: 0.5812
-      tensor_energy_pj: 2.594
-      fp32_energy_ratio: 11.29
+      memory_efficiency: 0.912
+      fp32_efficiency: 0.8679
+      tile_bandwidth: 71.88GB/s
+      store_bandwidth: 39.74GB/s
+      softmax_scale: 0.8978
+      block_latency_scale: 0.6131
+      tensor_energy_pj: 2.848
+      fp32_energy_ratio: 12.85
   l4:
-    tuning: {memory_efficiency: 0.8197}
+    tuning: {memory_efficiency: 0.8183}
   hopper:
     tuning:
-      memory_efficiency: 0.8779
-      fp32_efficiency: 0.779
+      memory_efficiency: 0.8862
+      fp32_efficiency: 0.8053
       legacy_tensor_share: 0.55
-      tile_bandwidth: 465GB/s
-      store_bandwidth: 79GB/s
-      tensor_energy_pj: 1.068
+      tile_bandwidth: 465.7GB/s
+      store_bandwidth: 73.92GB/s
+      tensor_energy_pj: 1.244
   blackwell:
     tuning:
-      memory_efficiency: 0.8933
-      legacy_tensor_share: 0.2217
-      tile_bandwidth: 537.9GB/s
-      store_bandwidth: 124.3GB/s
-      softmax_scale: 0.359
-      block_latency_scale: 1.82
-      tensor_energy_pj: 0.9285
-  b200:
-    tuning: {tensor_energy_pj: 1.224}
-  gb200:
-    tuning: {tensor_energy_pj: 0.9392}
+      memory_efficiency: 0.9115
+      legacy_tensor_share: 0.2247
+      tile_bandwidth: 574.9GB/s
+      store_bandwidth: 123.3GB/s
+      softmax_scale: 0.3901
+      block_latency_scale: 1.888
+      tensor_energy_pj: 1.323
+  b300:
+    tuning: {softmax_scale: 0.2855, tensor_energy_pj: 1.009}
