@@ -90,7 +90,7 @@ public:
     check_recipe(config_, layout_, gpu, world.warnings);
     warn_of_model();
     warn_of_pipeline();
-    warn_of_idle_framework_keys(config_, layout_, world.overheads, world.warnings);
+    warn_of_idle_framework_keys(config_, layout_, gpu, world.overheads, world.warnings);
     check_memory(name);
     const std::uint64_t seed = hash_of(world.seed, name);
     TrainingStep step = generate_training_step(config_, layout_, choice_.gpus, gpu, world.overheads, seed);

@@ -1,5 +1,7 @@
 #include "tests/support/training.h"
 
+#include <cmath>
+
 namespace rackcast::scenario {
 namespace {
 
@@ -72,6 +74,14 @@ TEST_CASE("a recipe that cannot run is refused") {
   refused({{".framework.cuda_graphs", "[layernorm]"}}, "choose among");
   refused(many_experts + Settings{{".precision", "fp8"}, {".experts.fp8_dispatch", "true"}},
           "such as deepep");
+}
+
+TEST_CASE("a framework's key that the GPU or the recipe leaves idle is named in a warning") {
+  for (const auto& [key, value] :
+       Settings{{"interference", "5"}, {"fp8_dispatch", "true"}, {"selective_per_operator", "true"}}) {
+    const Result result = train({{"cluster.node", "dgx-b200"}, {".framework." + key, value}});
+    CHECK(warnings_of(result) == doctest::Contains(("framework." + key + " has no effect").c_str()));
+  }
 }
 
 TEST_CASE("a recipe's key that cannot apply is named in a warning") {

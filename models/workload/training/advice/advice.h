@@ -7,8 +7,8 @@
 namespace rackcast::workload {
 
 /// Warns of each key that the job's `framework` sets, and that cannot apply to the job.
-void warn_of_idle_framework_keys(const TrainConfig& config, const TrainLayout& layout, bool overheads,
-                                 Warnings& warnings);
+void warn_of_idle_framework_keys(const TrainConfig& config, const TrainLayout& layout, const GpuSpec& gpu,
+                                 bool overheads, Warnings& warnings);
 
 /// Throws BadSetting for a recipe that cannot run, and warns of each of its keys that cannot apply to the
 /// job.

@@ -4,8 +4,8 @@
 
 namespace rackcast::workload {
 
-void warn_of_idle_framework_keys(const TrainConfig& config, const TrainLayout& layout, bool overheads,
-                                 Warnings& warnings) {
+void warn_of_idle_framework_keys(const TrainConfig& config, const TrainLayout& layout, const GpuSpec& gpu,
+                                 bool overheads, Warnings& warnings) {
   if (config.parallel.reshard_after_forward && layout.zero_stage < 3) {
     warnings.add("'reshard_after_forward' has no effect without zero_stage 3");
   }
@@ -73,6 +73,13 @@ void warn_of_idle_framework_keys(const TrainConfig& config, const TrainLayout& l
   warn_if(!overheads, {"step_overhead", "host_time", "cuda_graphs", "gpu_spread"}, "overheads are off");
   warn_if(config.framework.cuda_graphs == catalog::CudaGraphs::full, {"host_time"},
           "the whole step is one CUDA graph");
+  warn_if(gpu.generation.dynamic_tiles, {"interference"}, "the GPU hands tiles to whichever SMs are free");
+  warn_if(config.precision != Precision::fp8, {"fp8_dispatch"}, "the precision is not fp8");
+  warn_if(layout.ep == 1, {"fp8_dispatch"}, "ep is 1");
+  warn_if(!config.experts.dispatcher.fp8_dispatch, {"fp8_dispatch"}, "the dispatcher cannot send FP8");
+  warn_if(config.experts.fp8_dispatch.has_value(), {"fp8_dispatch"}, "experts.fp8_dispatch overrides it");
+  warn_if(config.recompute != Recompute::selective, {"selective_per_operator"}, "recompute is not selective");
+  warn_if(!config.recomputed_parts.empty(), {"selective_per_operator"}, "recompute names its parts");
   warn_if(layout.gpus() == 1, {"gpu_spread"}, "the job has one GPU");
   warn_if(layout.gpus() == 1 && !config.host.copies(), {"interference"}, "the job has one GPU");
 }
