@@ -1,0 +1,90 @@
+#include "validation/acceptance/curve.h"
+
+#include "sim/io/host_list.h"
+#include "validation/grouping.h"
+
+#include <algorithm>
+
+namespace rackcast::validation {
+namespace {
+
+/// Rows that differ in one of these did not come from one sweep over sizes.
+constexpr std::array<std::string_view, 16> sweep_columns{
+    "run",   "source", "host",          "hosts", "device", "peer_host", "rail",   "gpu",
+    "ranks", "nodes",  "gpus_per_node", "env",   "op",     "kernel",    "groups", "nccl_version"};
+
+std::string operation_of(const Row& row) {
+  return std::string{row.text(row.has("op") ? "op" : row.has("kernel") ? "kernel" : "dtype")};
+}
+
+std::string sweep_of(const Case* each) {
+  std::string key = each->row.position().source->name + '\n' + operation_of(each->row);
+  for (const std::string_view column : sweep_columns) {
+    key.append("\n").append(each->row.text(column));
+  }
+  return key;
+}
+
+std::vector<std::string> hosts_of(const Row& row) {
+  if (row.has("hosts")) {
+    try {
+      return expand_hosts(row.text("hosts"));
+    } catch (const InputError& error) {
+      row.position("hosts").fail(error.what());
+    }
+  }
+  std::vector<std::string> hosts;
+  for (const std::string_view column : {"host", "peer_host"}) {
+    if (row.has(column)) {
+      hosts.emplace_back(row.text(column));
+    }
+  }
+  return hosts;
+}
+
+} // namespace
+
+double size_of(const Case& each) {
+  return each.row.get_or(each.kind->sizes.column, 0.0);
+}
+
+SizeBand band_of(const Case& each) {
+  const TableKind::Sizes& sizes = each.kind->sizes;
+  return each.row.has(sizes.column)
+             ? size_bands.at(std::ranges::upper_bound(sizes.limits, size_of(each)) - sizes.limits.begin())
+             : SizeBand::large;
+}
+
+std::string_view band_name(const TableKind& kind, SizeBand band) {
+  return kind.sizes.names.at(static_cast<std::size_t>(band));
+}
+
+Unit Unit::of(const Row& row) {
+  return {std::string{row.text("host")}, std::string{row.text("device")}, std::string{row.text("peer_host")},
+          std::string{row.text("rail")}};
+}
+
+std::vector<const Case*> Curve::points_in(SizeBand band) const {
+  std::vector<const Case*> within;
+  std::ranges::copy_if(points, std::back_inserter(within),
+                       [band](const Case* each) { return band_of(*each) == band; });
+  return within;
+}
+
+std::string Curve::name() const {
+  return unit.host.empty() ? run : unit_name(row());
+}
+
+std::vector<Curve> make_curves(const std::vector<const Case*>& cases) {
+  std::vector<Curve> curves;
+  for (auto& [sweep, points] : group_by(cases, sweep_of)) {
+    std::ranges::stable_sort(points, {}, [](const Case* each) { return size_of(*each); });
+    const Row& row = points.front()->row;
+    curves.push_back({operation_of(row),
+                      row.has("run") ? std::string{row.text("run")} : row.position().source->name,
+                      Unit::of(row), hosts_of(row), std::move(points)});
+  }
+  return curves;
+}
+
+} // namespace rackcast::validation

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "validation/acceptance/curve.h"
+
+namespace rackcast::validation {
+
+/// One thing that is wrong. Each text is a phrase, with no capital and no full stop.
+struct Finding {
+  /// A fixed word for scripts, such as "slow" or "port_down". docs/results.md lists them.
+  std::string kind;
+  /// What is at fault, as narrowly as the evidence allows: "node3 GPU 5".
+  std::string part;
+  /// What was measured or read, and what it should have been.
+  std::string evidence;
+  std::string likely_cause;
+  /// What to run next. Any text of the user's in it has been through shell_word().
+  std::string next_command;
+
+  /// Where it was measured, and the host that the evidence points to. Any may be empty.
+  Unit unit;
+  std::string suspect_host;
+
+  /// Of a slow curve: its operation, the bands of sizes that are slow, and the greatest time over its
+  /// siblings' and over the model's, as fractions.
+  std::string operation;
+  std::vector<SizeBand> bands;
+  double over_siblings = 0;
+  double over_model = 0;
+};
+
+} // namespace rackcast::validation
