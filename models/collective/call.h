@@ -10,7 +10,7 @@
 namespace rackcast::collective {
 
 /// `send_recv` is a ring shift, with every rank sending at once. `send` goes from the first rank to the
-/// second.
+/// second. The first rank is the root of those that have one.
 enum class CollectiveOp {
   all_reduce,
   all_gather,
@@ -19,16 +19,28 @@ enum class CollectiveOp {
   broadcast,
   reduce,
   send_recv,
-  send
+  send,
+  gather,
+  scatter
 };
 constexpr auto names_of(CollectiveOp /*tag*/) {
-  return std::array{"all_reduce", "all_gather", "reduce_scatter", "all_to_all",
-                    "broadcast",  "reduce",     "send_recv",      "send"};
+  return std::array{"all_reduce", "all_gather", "reduce_scatter", "all_to_all", "broadcast",
+                    "reduce",     "send_recv",  "send",           "gather",     "scatter"};
+}
+
+/// Whether each message is one rank's part of the buffer.
+constexpr bool sends_parts(CollectiveOp op) {
+  return op == CollectiveOp::all_to_all || op == CollectiveOp::gather || op == CollectiveOp::scatter;
+}
+
+/// Whether a rank's input is only its part of the buffer.
+constexpr bool gathers(CollectiveOp op) {
+  return op == CollectiveOp::all_gather || op == CollectiveOp::gather;
 }
 
 /// Whether it is made of plain sends and receives, with no algorithm to choose.
 constexpr bool point_to_point(CollectiveOp op) {
-  return op == CollectiveOp::all_to_all || op == CollectiveOp::send_recv || op == CollectiveOp::send;
+  return sends_parts(op) || op == CollectiveOp::send_recv || op == CollectiveOp::send;
 }
 
 /// nccl-tests' bus bandwidth over size / time: the bytes that each rank of a ring sends for each byte of the
@@ -41,6 +53,8 @@ constexpr double bus_factor(CollectiveOp op, int ranks) {
   case CollectiveOp::all_gather:
   case CollectiveOp::reduce_scatter:
   case CollectiveOp::all_to_all:
+  case CollectiveOp::gather:
+  case CollectiveOp::scatter:
     return others;
   default:
     return 1;

@@ -76,7 +76,7 @@ Exchange::Exchange(const Group& group, const CollectiveCall& call, int channels)
 }
 
 double Exchange::share(int from, int to) const {
-  if (call_->op != CollectiveOp::all_to_all) {
+  if (!sends_parts(call_->op)) {
     return 1;
   }
   return (call_->shares ? (*call_->shares)[call_->shares_are_sent ? from : to] : 1.0) / group_->ranks();
@@ -147,7 +147,7 @@ Exchange::Loads Exchange::loads() const {
       add_all_to_all(senders, sum);
     }
   } else {
-    for_each_pair([&sum](int from, int to) { sum.add(from, to, 1); });
+    for_each_pair([&](int from, int to) { sum.add(from, to, share(from, to)); });
   }
   return sum.take();
 }
@@ -158,7 +158,7 @@ int Exchange::busy_channels(int per_peer) const {
 }
 
 double Exchange::largest_message() const {
-  if (call_->op != CollectiveOp::all_to_all) {
+  if (!sends_parts(call_->op)) {
     return call_->size.real();
   }
   return call_->size.real() / group_->ranks() * (call_->shares ? std::ranges::max(*call_->shares) : 1);
@@ -166,7 +166,7 @@ double Exchange::largest_message() const {
 
 CallDemand Exchange::demand(const Loads& loads, int per_peer) const {
   const Layout& layout = *group_->layout;
-  const bool all = call_->op == CollectiveOp::all_to_all;
+  const bool all = sends_parts(call_->op);
   const bool remote = loads.ports.nic > 0;
   const int local_peers = all ? static_cast<int>(layout.domains.front().ranks.size()) - 1 : !remote;
   const int remote_peers = peers() - local_peers;
@@ -188,7 +188,7 @@ CallDemand Exchange::demand(const Loads& loads, int per_peer) const {
 
 double Exchange::delivered_bytes() const {
   const int ranks = group_->ranks();
-  return call_->size.real() * (call_->op == CollectiveOp::send ? 1 : ranks * bus_factor(call_->op, ranks));
+  return call_->size.real() * (rooted() ? 1 : ranks) * bus_factor(call_->op, ranks);
 }
 
 } // namespace rackcast::collective

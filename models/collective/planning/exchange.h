@@ -5,7 +5,7 @@
 
 namespace rackcast::collective {
 
-/// A call that is made of plain sends and receives: all_to_all, send_recv or send.
+/// A call that is made of plain sends and receives: all_to_all, gather, scatter, send_recv or send.
 class Exchange {
 public:
   /// `channels` is how many the communicator has. `group` and `call` must outlive it.
@@ -21,9 +21,10 @@ public:
   template <class Visit>
   void for_each_pair(const Visit& visit) const {
     const int ranks = group_->ranks();
-    for (int from = 0; from < (call_->op == CollectiveOp::send ? 1 : ranks); ++from) {
+    for (int rank = 0; rank < (rooted() ? 1 : ranks); ++rank) {
       for (int ahead = 1; ahead <= peers(); ++ahead) {
-        visit(from, (from + ahead) % ranks);
+        const int peer = (rank + ahead) % ranks;
+        call_->op == CollectiveOp::gather ? visit(peer, rank) : visit(rank, peer);
       }
     }
   }
@@ -44,7 +45,11 @@ public:
 private:
   class LoadSum;
 
-  [[nodiscard]] int peers() const { return call_->op == CollectiveOp::all_to_all ? group_->ranks() - 1 : 1; }
+  [[nodiscard]] int peers() const { return sends_parts(call_->op) ? group_->ranks() - 1 : 1; }
+  /// Whether every message comes from the first rank, or goes to it.
+  [[nodiscard]] bool rooted() const {
+    return call_->op != CollectiveOp::all_to_all && call_->op != CollectiveOp::send_recv;
+  }
   [[nodiscard]] int domain_of(int rank) const { return group_->topology->domain_of(group_->gpus[rank]); }
   [[nodiscard]] std::optional<int> relay(int from, int to) const;
   void add_all_to_all(const Domain& senders, LoadSum& sum) const;

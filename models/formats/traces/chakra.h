@@ -60,16 +60,11 @@ struct ChakraFile {
 
 /// By Chakra's `comm_type`.
 inline constexpr std::array<std::optional<collective::CollectiveOp>, 10> chakra_collectives{
-    collective::CollectiveOp::all_reduce,
-    collective::CollectiveOp::reduce,
-    collective::CollectiveOp::all_gather,
-    std::nullopt,
-    std::nullopt,
-    collective::CollectiveOp::broadcast,
-    collective::CollectiveOp::all_to_all,
-    collective::CollectiveOp::reduce_scatter,
-    collective::CollectiveOp::reduce_scatter,
-    collective::CollectiveOp::all_reduce};
+    collective::CollectiveOp::all_reduce,     collective::CollectiveOp::reduce,
+    collective::CollectiveOp::all_gather,     collective::CollectiveOp::gather,
+    collective::CollectiveOp::scatter,        collective::CollectiveOp::broadcast,
+    collective::CollectiveOp::all_to_all,     collective::CollectiveOp::reduce_scatter,
+    collective::CollectiveOp::reduce_scatter, collective::CollectiveOp::all_reduce};
 
 /// In one rank's file.
 constexpr std::int64_t most_chakra_nodes = 5'000'000;

@@ -59,8 +59,7 @@ void describe_collective_node(ChakraNode& node, const collective::CollectiveCall
   }
   node.type = ChakraType::collective;
   node.comm_type = std::ranges::find(chakra_collectives, std::optional{call.op}) - chakra_collectives.begin();
-  if (call.op ==
-      collective::CollectiveOp::all_gather) { // Chakra gives the size of the input; ASTRA-sim hangs on none.
+  if (gathers(call.op)) { // Chakra gives the size of the input; ASTRA-sim hangs on none.
     node.tensor_size = node.comm_size;
     node.comm_size = std::max<std::int64_t>(node.comm_size / place.group_size, 1);
   }

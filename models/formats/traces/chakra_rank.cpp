@@ -193,8 +193,9 @@ private:
     // The converter writes zero where it could not find the size.
     if (call.op && (barrier || node.comm_size > (converted_ ? 0 : -1))) {
       call.size = Bytes{barrier ? 4 : node.comm_size};
-      call.size_is_part = call.op == collective::CollectiveOp::all_gather && node.tensor_size < 0;
-      call.size = call.op == collective::CollectiveOp::all_gather && node.tensor_size >= 0 &&
+      const bool gathered = call.op && gathers(*call.op);
+      call.size_is_part = gathered && node.tensor_size < 0;
+      call.size = gathered && node.tensor_size >= 0 &&
                           static_cast<double>(node.tensor_size) <= workload::largest_traced_call
                       ? Bytes{node.tensor_size}
                       : call.size;
