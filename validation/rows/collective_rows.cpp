@@ -1,7 +1,11 @@
 #include "models/workload/synthetic/collective_job.h"
+#include "models/workload/synthetic/rank_split.h"
+#include "sim/io/format.h"
 #include "sim/io/strings.h"
 #include "validation/rows/cluster_columns.h"
 #include "validation/rows/rows.h"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -56,6 +60,31 @@ void read_environment(const RowReader& reader, collective::NcclSettings& nccl) {
   }
 }
 
+/// With a `split`, the column `ranks` counts one group, and all GPUs of the row's nodes take part.
+void read_groups(const RowReader& reader, workload::CollectiveSpec& job) {
+  const Row& row = reader.row;
+  if (!row.has("split")) {
+    if (row.get_or("groups", 1) > 1) {
+      row.position("groups").fail("say how the ranks were grouped in the column split, as in MOD 8");
+    }
+    return;
+  }
+  job.split = row.text("split");
+  const std::optional<workload::RankSplit> rule = workload::RankSplit::parse(job.split);
+  if (!rule) {
+    row.position("split").fail("write this as NCCL_TESTS_SPLIT takes it, as in MOD 8 or AND 0x7");
+  }
+  const int all = row.get_or("nodes", 1, {1, 1 << 14}) * row.get<int>("gpus_per_node", {1, 1024});
+  const std::vector<std::vector<int>> groups = rule->groups(all);
+  const int count = static_cast<int>(groups.size());
+  if (std::ssize(groups.front()) != job.ranks || row.get_or("groups", count) != count) {
+    row.position("split").fail(
+        fmt::format("this makes {} of {} out of {} GPUs; put those in the columns groups and ranks",
+                    counted(count, "group"), counted(std::ssize(groups.front()), "rank"), all));
+  }
+  job.ranks = all;
+}
+
 } // namespace
 
 scenario::ScenarioSpec collective_row(RowReader& reader) {
@@ -64,6 +93,7 @@ scenario::ScenarioSpec collective_row(RowReader& reader) {
   job.sizes = {reader.quantity<Bytes>("bytes", "B", {0, 1e15})};
   reader.read(job.ranks, "ranks", {}, {1, 1 << 24});
   const int nodes = reader.row.get_or("nodes", 1, {1, 1 << 20});
+  read_groups(reader, job);
   scenario::ScenarioSpec spec =
       read_cluster_columns(reader, [nodes](int /*gpus*/) { return nodes; }, job.nccl);
   read_environment(reader, job.nccl);

@@ -15,6 +15,13 @@ namespace {
 
 constexpr Output time_output{"time_us", [](const workload::JobOutcome& job) { return job.seconds(); }, 1e6,
                              "time_s"};
+/// Where groups run at once, nccl-tests prints their mean time, which the job outlasts if they differ.
+constexpr Output collective_time_output{
+    "time_us",
+    [](const workload::JobOutcome& job) {
+      return job.as<workload::CollectiveOutcome>().calls.front().time.seconds();
+    },
+    1e6, "time_s"};
 constexpr Output step_output{
     "step_time_s", [](const workload::JobOutcome& job) { return job.as<workload::TrainOutcome>().step_s; }, 1,
     "step_time_s"};
@@ -76,7 +83,7 @@ std::span<const TableKind> table_kinds() {
       {"gemm", {"gpu", "m", "n", "k"}, gemm_row, {time_output}, by_time},
       {"attention", {"gpu", "heads", "seq_q", "seq_kv", "head_dim"}, attention_row, {time_output}, by_time},
       {"memory", {"gpu", "kernel", "bytes_moved"}, memory_row, {time_output}, by_time},
-      {"collectives", {"gpu", "op", "ranks", "bytes"}, collective_row, {time_output}, by_bytes},
+      {"collectives", {"gpu", "op", "ranks", "bytes"}, collective_row, {collective_time_output}, by_bytes},
       {"expert_dispatch",
        {"gpu", "op", "ranks", "tokens_per_rank"},
        expert_dispatch_row,

@@ -71,7 +71,7 @@ public:
     for (const std::filesystem::path& file : files_in(path)) {
       const std::string extension = lower_case(file.extension().string());
       const bool readable = extension == ".csv" || extension == ".tsv" || extension == ".log" ||
-                            extension == ".out" || extension == ".txt";
+                            extension == ".out" || extension == ".txt" || extension == ".json";
       if (!readable || !add_file(path.found(file), false)) {
         loaded.skipped_files.push_back(file.string());
       }

@@ -1,1 +1,1 @@
-rackcast_folder(logs USES site operations)
+rackcast_folder(logs USES site operations SUBFOLDERS nccl_tests PRIVATE simdjson::simdjson)

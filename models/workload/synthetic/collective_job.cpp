@@ -1,9 +1,13 @@
 #include "models/workload/synthetic/collective_job.h"
 
+#include "models/workload/synthetic/rank_split.h"
 #include "sim/hash.h"
 #include "sim/io/format.h"
 
 #include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
 
 namespace rackcast::workload {
 namespace {
@@ -53,12 +57,23 @@ public:
 
   std::vector<GpuId> choose_gpus(std::span<const GpuId> offered, World& /*world*/) override {
     constexpr int most_pairwise_ranks = 32'768;
+    const bool is_send = op_ == collective::CollectiveOp::send;
     const std::int64_t all =
-        op_ == collective::CollectiveOp::send ? 2 : std::max<std::int64_t>(std::ssize(offered), 1);
-    if (op_ == collective::CollectiveOp::send && spec_.ranks.value_or(2) != 2) {
-      throw BadSetting("ranks", "a send is between two ranks; use send_recv for a shift among more");
-    }
+        is_send && spec_.split.empty() ? 2 : std::max<std::int64_t>(std::ssize(offered), 1);
+    const auto require_pair = [is_send](std::int64_t ranks, const char* key) {
+      if (is_send && ranks != 2) {
+        throw BadSetting(key, "a send is between two ranks; use send_recv for a shift among more");
+      }
+    };
+    require_pair(spec_.split.empty() ? spec_.ranks.value_or(2) : 2, "ranks");
     gpus_ = take_gpus(offered, spec_.ranks.value_or(all), "ranks");
+    groups_.clear();
+    for (const std::vector<int>& ranks :
+         RankSplit::parse(spec_.split).value_or(RankSplit{}).groups(static_cast<int>(gpus_.size()))) {
+      require_pair(std::ssize(ranks), "split");
+      std::ranges::transform(ranks, std::back_inserter(groups_.emplace_back(Group{this}).gpus),
+                             [this](int rank) { return gpus_[rank]; });
+    }
     if (op_ == collective::CollectiveOp::all_to_all && gpus_.size() > most_pairwise_ranks) {
       throw BadSetting("ranks", fmt::format("an all-to-all routes every pair of ranks; use at most {}",
                                             format_count(most_pairwise_ranks)));
@@ -85,7 +100,10 @@ public:
     }
     try {
       const collective::Nccl nccl = world.nccl(settings, gpu);
-      plans_ = nccl.plan(gpus_, hash_of(name), calls);
+      std::uint64_t id = hash_of(name);
+      for (Group& group : groups_) {
+        group.plans = nccl.plan(group.gpus, id++, calls);
+      }
       nccl.warn_of_idle_settings(world.warnings);
     } catch (const BadSetting& bad) {
       const bool outside = spec_.algorithm != nullptr && bad.key() == std::string_view{"algorithm"};
@@ -95,18 +113,18 @@ public:
 
   void start(Callback done) override {
     done_ = done;
-    ends_.clear();
+    times_.clear();
     start_next();
   }
 
   [[nodiscard]] double progress() const override {
-    return static_cast<double>(ends_.size()) / static_cast<double>(plans_.size());
+    return static_cast<double>(times_.size()) / static_cast<double>(plans().size());
   }
 
   [[nodiscard]] std::string waiting_for() const override {
     return fmt::format(
         "its {} of {} over {} waits for a dead link; restore the link, or place the job elsewhere",
-        name_of(op_), format_bytes(plans_[ends_.size()].call.size.real()),
+        name_of(op_), format_bytes(plans()[times_.size()].call.size.real()),
         counted(std::ssize(gpus_), "rank"));
   }
 
@@ -114,22 +132,26 @@ public:
     auto& figures = outcome.figures.emplace<CollectiveOutcome>(CollectiveOutcome{op_});
     std::vector<CollectiveOutcome::Call>& calls = figures.calls;
     record.set("op", name_of(op_));
-    record.set("ranks", gpus_.size());
-    for (std::size_t i = 0; i < plans_.size(); ++i) {
-      const auto& call =
-          calls.emplace_back(measure(plans_[i], ends_[i] - (i == 0 ? outcome.start : ends_[i - 1])));
-      if (i + 1 == plans_.size()) {
-        describe(record, plans_[i], call);
+    record.set("ranks", groups_.front().gpus.size());
+    if (!spec_.split.empty()) {
+      record.set("groups", groups_.size());
+    }
+    for (std::size_t i = 0; i < plans().size(); ++i) {
+      const auto& call = calls.emplace_back(measure(plans()[i], times_[i]));
+      if (i + 1 == plans().size()) {
+        describe(record, plans()[i], call);
       }
-      if (plans_.size() > 1) {
+      if (plans().size() > 1) {
         const Record row = record.list("sizes").append();
         row.set("time_s", call.time.seconds());
-        describe(row, plans_[i], call);
+        describe(row, plans()[i], call);
       }
-      for (const collective::Lane& lane : plans_[i].lanes) {
-        world_->ledger.add(*lane.path, lane.bytes);
+      for (const Group& group : groups_) {
+        for (const collective::Lane& lane : group.plans[i].lanes) {
+          world_->ledger.add(*lane.path, lane.bytes);
+        }
+        world_->ledger.delivered_bytes += group.plans[i].delivered_bytes;
       }
-      world_->ledger.delivered_bytes += plans_[i].delivered_bytes;
     }
     if (spec_.experts) {
       figures.token_bandwidth =
@@ -138,31 +160,56 @@ public:
   }
 
 private:
+  /// One communicator, with a plan for each size.
+  struct Group {
+    CollectiveJob* job = nullptr;
+    std::vector<GpuId> gpus;
+    std::vector<collective::CollectivePlan> plans;
+
+    void on_done() const { job->on_done(*this); }
+  };
+
+  /// The first group's, which the result describes, as nccl-tests does.
+  [[nodiscard]] const std::vector<collective::CollectivePlan>& plans() const { return groups_.front().plans; }
+
+  /// All groups start each size together.
   void start_next() {
-    const collective::CollectivePlan& plan = plans_[ends_.size()];
-    load_gpus(plan.load);
-    world_->collectives.run(plan, Callback::to<&CollectiveJob::on_done>(this));
+    started_ = world_->engine.now();
+    running_ = groups_.size();
+    rank_seconds_ = 0;
+    for (Group& group : groups_) {
+      const collective::CollectivePlan& plan = group.plans[times_.size()];
+      load_gpus(group, plan.load);
+      world_->collectives.run(plan, Callback::to<&Group::on_done>(&group));
+    }
   }
 
-  void on_done() {
-    load_gpus(-plans_[ends_.size()].load);
-    ends_.push_back(world_->engine.now());
-    if (ends_.size() < plans_.size()) {
+  void on_done(const Group& group) {
+    load_gpus(group, -group.plans[times_.size()].load);
+    const Time taken = world_->engine.now() - started_;
+    rank_seconds_ += taken.seconds() * static_cast<double>(group.gpus.size());
+    if (--running_ > 0) {
+      return;
+    }
+    times_.push_back(
+        groups_.size() == 1 ? taken : Time::from_seconds(rank_seconds_ / static_cast<double>(gpus_.size())));
+    if (times_.size() < plans().size()) {
       start_next();
     } else {
       done_();
     }
   }
 
-  void load_gpus(gpu::Load load) const {
-    for (const GpuId gpu : gpus_) {
+  void load_gpus(const Group& group, gpu::Load load) const {
+    for (const GpuId gpu : group.gpus) {
       world_->devices[gpu].add_load(load);
     }
   }
 
   [[nodiscard]] CollectiveOutcome::Call measure(const collective::CollectivePlan& plan, Time time) const {
     const double rate = plan.lanes.empty() || time == Time{} ? 0 : plan.call.size.real() / time.seconds();
-    return {plan.call.size, time, rate, rate * bus_factor(op_, static_cast<int>(gpus_.size()))};
+    return {plan.call.size, time, rate,
+            rate * bus_factor(op_, static_cast<int>(groups_.front().gpus.size()))};
   }
 
   static void describe(const Record& record, const collective::CollectivePlan& plan,
@@ -179,8 +226,13 @@ private:
   collective::CollectiveOp op_;
   World* world_ = nullptr;
   std::vector<GpuId> gpus_;
-  std::vector<collective::CollectivePlan> plans_;
-  std::vector<Time> ends_;
+  std::vector<Group> groups_;
+  /// Of the sizes that are done.
+  std::vector<Time> times_;
+  // Of the size under way.
+  Time started_;
+  std::size_t running_ = 0;
+  double rank_seconds_ = 0;
   Callback done_;
 };
 
@@ -209,11 +261,22 @@ void CollectiveSpec::declare(Keys& keys, const Catalog& catalog) {
               })
       .visit_inner = keys_of_example<ExpertCall>(catalog);
   keys.add("ranks", ranks, "The GPUs that take part.").range(1, 1 << 24).otherwise("all that are free");
+  keys.add("split", split,
+           "Divides the ranks into groups that all run at once, as NCCL_TESTS_SPLIT does: MOD 8 makes a "
+           "group of "
+           "each rail of 8-GPU nodes, and DIV 8 of each node. AND and OR take a mask.")
+      .otherwise("one group");
   declare_algorithm(keys, algorithm);
   declare_nccl(keys, nccl);
 }
 
 void CollectiveSpec::check() const {
+  if (!split.empty() && (experts || !RankSplit::parse(split))) {
+    throw BadSetting("split", experts
+                                  ? "an exchange with experts runs in one group; leave 'split' out"
+                                  : "write MOD or DIV and a number above 0, or AND or OR and a mask, as in "
+                                    "MOD 8 or AND 0x7");
+  }
   if (!experts) {
     if (sizes.empty()) {
       throw BadSetting("size", "'size' is missing; add it (size, list of sizes, or mapping)");

@@ -12,6 +12,8 @@ struct CollectiveSpec final : JobSpec {
   std::vector<Bytes> sizes;
   std::optional<ExpertCall> experts;
   std::optional<int> ranks;
+  /// A RankSplit's text. Empty for one group of all ranks.
+  std::string split;
   /// The same as `nccl.algorithm`.
   const collective::Algorithm* algorithm = nullptr;
   collective::NcclSettings nccl;
@@ -25,6 +27,7 @@ struct CollectiveSpec final : JobSpec {
 struct CollectiveOutcome {
   struct Call {
     Bytes size;
+    /// With several groups, the mean over all ranks.
     Time time;
     /// In bytes a second, as nccl-tests counts them.
     double algorithm_bandwidth = 0;

@@ -37,7 +37,7 @@
 
 - from: collective
   under: jobs.0.collective
-  keys: {op: all_gather, size: 1MB, ranks: 8, algorithm: ring}
+  keys: {op: all_gather, size: 1MB, ranks: 8, split: MOD 8, algorithm: ring}
 - from: collective
   under: jobs.0.collective.size
   with: {jobs.0.collective.size: {min: 1MB, max: 4MB}}

@@ -27,7 +27,9 @@ std::string size_table(const Record& job) {
 }
 
 std::string summarise_collective(const Record& job) {
-  const std::string ranks = counted_at(job, "ranks", "rank");
+  const std::string ranks =
+      counted_at(job, "ranks", "rank") +
+      (job.has("groups") ? fmt::format(", in {} at once", counted_at(job, "groups", "group")) : "");
   if (job.has("experts")) {
     return row("Exchange", "{} by {} over {}, on {}", job.text("experts.direction"),
                job.text("experts.dispatcher"), ranks, counted_at(job, "channels", "SM")) +
