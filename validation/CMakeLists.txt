@@ -1,7 +1,7 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(Threads REQUIRED)
 
-rackcast_folder(validation USES scenario SUBFOLDERS rows tables scores fit acceptance PRIVATE Eigen3::Eigen Threads::Threads)
+rackcast_folder(validation USES scenario SUBFOLDERS rows tables scores fit acceptance diagnosis PRIVATE Eigen3::Eigen Threads::Threads)
 
 set(tables gemm attention memory collectives expert_dispatch training training_current serving)
 list(TRANSFORM tables REPLACE "(.+)" "${CMAKE_CURRENT_SOURCE_DIR}/measurements/\\1.csv")
