@@ -21,8 +21,9 @@ TEST_CASE("a device's name and memory give its catalog name") {
   CHECK(name("NVIDIA L40S", 45490) == "l40s");
   CHECK(name("NVIDIA GB200", 189471) == "gb200");
   // Near relatives with other clocks or memory must not pass for these.
-  CHECK(name("NVIDIA H100", 95830).empty());
-  CHECK(name("NVIDIA H200 NVL", 143771).empty());
+  CHECK(name("NVIDIA H200 NVL", 143771) == "h200-nvl");
+  CHECK(name("NVIDIA H100", 65536).empty());
+  CHECK(plain_gpu_name("NVIDIA H100", 65536 * mib) == "h100-64gb");
   CHECK(name("NVIDIA H20-3e", 143771).empty());
   CHECK(name("NVIDIA A100-SXM4-80GB MIG 3g.40gb", 40192).empty());
 }
@@ -64,18 +65,33 @@ TEST_CASE("a GPU's NIC is the nearest of the fastest active ones") {
     sysfs.write(nic + "/ports/1/rate", rate);
     sysfs.write(nic + "/ports/1/link_layer", "Ethernet\n");
   };
-  CHECK(find_nics("0000:1B:00.0", sysfs.path()).names.empty());
+  CHECK(find_nics("0000:1B:00.0", "", sysfs.path()).names.empty());
 
   link("bus/pci/devices/0000:1b:00.0", "devices/socket0/switch1/gpu");
   add_nic("far", "devices/socket0/switch0/", "4: ACTIVE\n", "400 Gb/sec (4X NDR)\n");
   add_nic("near", "devices/socket0/switch1/", "4: ACTIVE\n", "400 Gb/sec (4X NDR)\n");
   add_nic("down", "devices/socket0/switch1/", "1: DOWN\n", "400 Gb/sec (4X NDR)\n");
   add_nic("storage", "devices/socket0/switch1/", "4: ACTIVE\n", "100 Gb/sec (4X EDR)\n");
-  const auto nics = find_nics("0000:1B:00.0", sysfs.path());
+  const auto nics = find_nics("0000:1B:00.0", "", sysfs.path());
   CHECK(nics.names.str() == "near");
   CHECK(nics.fabric.str() == "roce");
   CHECK(nics.gbps == 400);
-  CHECK(find_nics("0000:99:00.0", sysfs.path()).names.str() == "far near");
+  CHECK(find_nics("0000:99:00.0", "", sysfs.path()).names.str() == "far near");
+
+  const auto allowed_by = [&](const char* ib_hca) {
+    return find_nics("0000:99:00.0", ib_hca, sysfs.path()).names.str();
+  };
+  CHECK(allowed_by("ne,storage") == "near");
+  CHECK(allowed_by("=ne,far:1") == "far");
+  CHECK(allowed_by("^=far,near") == "storage");
+  CHECK(allowed_by("far:2").empty());
+
+  // On Grace each device has a PCI root of its own.
+  link("bus/pci/devices/0008:01:00.0", "devices/pci0008/gpu");
+  sysfs.write("devices/pci0008/gpu/numa_node", "1\n");
+  sysfs.write("devices/socket0/switch0/far/numa_node", "1\n");
+  sysfs.write("devices/socket0/switch1/near/numa_node", "0\n");
+  CHECK(find_nics("0008:01:00.0", "", sysfs.path()).names.str() == "far");
 }
 
 } // namespace rackcast::capture

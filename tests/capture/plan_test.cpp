@@ -73,6 +73,12 @@ TEST_CASE("a library that is missing leaves its tables out") {
   CHECK(plan.left_out.back().reason == "built without cuDNN 9");
 }
 
+TEST_CASE("attention is left out on a GPU that is too old for it") {
+  auto gpus = fake_cluster(1, 2);
+  gpus[0].capability = 75;
+  CHECK(plan_for(Suite::quick, gpus).left_out.at(0).reason == "needs compute capability 8.0");
+}
+
 TEST_CASE("every shape obeys the rules of the kernel that runs it") {
   for (const auto& test : cases_run_alone(plan_for(Suite::full, fake_cluster(1, 2)), 0)) {
     if (const auto* gemm = std::get_if<Gemm>(&test); gemm && element_bytes(gemm->dtype) == 1) {
@@ -114,6 +120,23 @@ TEST_CASE("kernels run in all processes at once, and copies on one GPU of a host
   const auto gpus = fake_cluster(2, 2);
   CHECK(each_gpu(gpus) == std::vector<Wave>{{{0}, {1}, {2}, {3}}});
   CHECK(each_gpu_in_turn(gpus) == std::vector<Wave>{{{0}, {2}}, {{1}, {3}}});
+}
+
+TEST_CASE("a warm-up lasts until the pace is steady, or else three seconds") {
+  // Returns the samples that it takes.
+  const auto warm_up = [](auto seconds_of_sample) {
+    int samples = 0;
+    for (Settling settling; !settling.is_done(); ++samples) {
+      settling.add(seconds_of_sample(samples));
+    }
+    return samples;
+  };
+  // Eight samples of 20 ms fill a window of 150 ms, and three windows must agree.
+  CHECK(warm_up([](int) { return 0.02; }) == 3 * 8);
+  // Two windows of ten at the boost clock come first.
+  CHECK(warm_up([](int sample) { return sample < 20 ? 0.016 : 0.02; }) == 20 + 3 * 8);
+  // This pace never settles. Thirteen samples make 2.9 s.
+  CHECK(warm_up([](int sample) { return sample % 2 == 0 ? 0.2 : 0.25; }) == 14);
 }
 
 TEST_CASE("a sample is filled with calls, and the median ignores a spike") {

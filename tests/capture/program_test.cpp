@@ -114,11 +114,11 @@ TEST_CASE("bad flags are refused with a remedy") {
 
 TEST_CASE("a GPU outside the catalog gets a plain name and a warning, unless --gpu names it") {
   FakeRig rig{fake_cluster(1, 1)};
-  rig.gpus[0].name = "NVIDIA H100 NVL";
+  rig.gpus[0].name = "NVIDIA A10G";
   Capture unnamed;
   unnamed.run(rig, "--only occupancy");
   CHECK(unnamed.said("is not in the catalog"));
-  CHECK(unnamed.rows("occupancy").at(0).at("gpu") == "h100-nvl");
+  CHECK(unnamed.rows("occupancy").at(0).at("gpu") == "a10g");
   Capture named;
   named.run(rig, "--only occupancy --gpu=h100-pcie");
   CHECK_FALSE(named.said("warning"));
@@ -145,6 +145,46 @@ TEST_CASE("an unsupported or failed case is a skip, and only a failure changes t
   CHECK(failed.run(rig, "--only gemm") == exit_failed);
   CHECK(failed.rows("skipped", {{"status", "failed"}, {"host", "a"}, {"device", "0"}}).size() == 4);
   CHECK(failed.rows("gemm").size() == gemm_cases(Suite::quick).size() - 8);
+}
+
+TEST_CASE("a library that refuses every case of a table has failed") {
+  FakeRig rig{fake_cluster(1, 2)};
+  rig.on_prepare = [](const Gpu& gpu, const Case&) {
+    if (gpu.device == 1) {
+      throw Unsupported("cuDNN has no engine for this shape");
+    }
+  };
+  Capture capture;
+  CHECK(capture.run(rig, "--only attention") == exit_failed);
+  CHECK(capture.rows("skipped", {{"status", "failed"}}).size() == 1);
+  CHECK(capture.said("failed on a GPU 1: attention"));
+}
+
+TEST_CASE("in a rack the rails get a run of their own, in which NCCL stays off NVLink") {
+  FakeRig rig{fake_racks(2, 18)};
+  std::atomic<int> joined_too_soon = 0;
+  Capture both;
+  CHECK(both.run(rig, "--full --only overlap,rails") == exit_done);
+  CHECK(both.said("in a second run with --full --only rails"));
+  CHECK(both.rows("rails").empty());
+  CHECK(rig.variables.empty());
+
+  Capture by_hand;
+  by_hand.environment = {"NCCL_MNNVL_ENABLE=0"};
+  CHECK(by_hand.run(rig, "--full --only overlap,rails") == exit_done);
+
+  rig.on_connect = [&](auto&&...) { joined_too_soon += allows_mnnvl(rig.variables) ? 1 : 0; };
+  Capture alone;
+  alone.environment = {"NCCL_MNNVL_ENABLE=1"};
+  CHECK(alone.run(rig, "--full --only rails") == exit_done);
+  CHECK(joined_too_soon == 0);
+  const Row over_nics{{"env", "NCCL_MNNVL_ENABLE=0"},
+                      {"hosts", "a b"},
+                      {"fabric", "infiniband"},
+                      {"nvlink_domain", "1"},
+                      {"nics_used", "2"}};
+  CHECK(alone.rows("rails", over_nics).size() == 4 * rail_cases().size());
+  CHECK(by_hand.rows("rails") == alone.rows("rails"));
 }
 
 TEST_CASE("a hang ends the run, keeps the finished tables, and writes no part of its own") {
@@ -204,7 +244,8 @@ TEST_CASE("several processes give one set of tables, with every GPU, host and ra
   CHECK(capture.rows("collectives", {{"host", "b"}, {"device", ""}, {"ranks", "2"}, {"fabric", "none"}})
             .size() == cases);
   const Row whole_job{{"host", ""},        {"nodes", "2"},           {"gpus_per_node", "2"},
-                      {"nic_gbps", "400"}, {"fabric", "infiniband"}, {"nics_per_node", "2"}};
+                      {"nic_gbps", "400"}, {"fabric", "infiniband"}, {"nics_per_node", "2"},
+                      {"hosts", "a b"}};
   CHECK(capture.rows("collectives", whole_job).size() == cases);
   const Row rail{
       {"host", "a"}, {"peer_host", "b"}, {"rail", "1"}, {"gpus_per_node", "1"}, {"op", "send_recv"}};
@@ -220,6 +261,18 @@ TEST_CASE("wrong values on any rank mark the row, and every process exits 4") {
   CHECK(capture.rows("collectives", {{"host", "a"}, {"wrong", "0"}, {"graded", "1"}}).size() == cases);
   CHECK(capture.rows("collectives", {{"wrong", "7"}, {"ungraded_because", "wrong values"}}).size() ==
         2 * cases);
+}
+
+TEST_CASE("a host's row has that host's NCCL variables, and a difference is pointed out") {
+  auto rigs = two_hosts();
+  rigs.erase(rigs.begin() + 1, rigs.begin() + 3);
+  Capture capture;
+  capture.environment.emplace_back("NCCL_PROTO=LL"); // As when mpirun is not told to pass it on.
+  run_together(capture, rigs, "--only collectives");
+  CHECK(capture.said("NCCL_PROTO differs between ranks on a and on b"));
+  CHECK_FALSE(capture.said("NCCL_ALGO differs"));
+  CHECK(capture.rows("collectives", {{"host", "a"}}).at(0).at("env") == "NCCL_ALGO=Ring;NCCL_PROTO=LL");
+  CHECK(capture.rows("collectives", {{"host", "b"}}).at(0).at("env") == "NCCL_ALGO=Ring");
 }
 
 TEST_CASE("one process without a GPU stops all of them") {

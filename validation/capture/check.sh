@@ -27,6 +27,11 @@ if command -v nvcc >/dev/null; then
     echo "without a GPU, expected a message, no tables and exit 2; got $status: $message" >&2
     exit 1
   fi
+  needed=$(readelf --dynamic "$build/rackcast-capture")
+  if [[ $needed == *libcudnn.so* && $needed != *libnvrtc-builtins.so* ]]; then
+    echo "rackcast-capture links cuDNN without NVRTC's builtins, which attention needs" >&2
+    exit 1
+  fi
 fi
 
 if command -v clang-tidy-19 >/dev/null; then

@@ -23,7 +23,8 @@ enable_language(CUDA)
 find_package(CUDAToolkit 11.8 REQUIRED)
 
 add_executable(rackcast-capture main.cpp cuda/cuda_rig.cpp cuda/gemm.cpp cuda/memory.cpp cuda/nvml.cpp
-               cuda/runtime.cpp cuda/timer.cpp cuda/worker.cpp cuda/fill_kernels.cu cuda/memory_kernels.cu)
+               cuda/runtime.cpp cuda/timer.cpp cuda/worker.cpp cuda/fill_kernels.cu cuda/memory_kernels.cu
+               cuda/pause_kernel.cu)
 set_target_properties(rackcast-capture PROPERTIES CUDA_STANDARD 17 CUDA_STANDARD_REQUIRED ON
                                                   CUDA_RUNTIME_LIBRARY None)
 target_link_libraries(rackcast-capture PRIVATE capture_core CUDA::cudart CUDA::cublasLt ${CMAKE_DL_LIBS})
@@ -63,10 +64,18 @@ include(CheckCXXSourceCompiles)
 capture_use(cudnn cudnn_version.h "CUDNN_MAJOR >= 9" cuda/attention.cpp cuda/cudnn_graph.cpp)
 capture_use(nccl nccl.h "NCCL_VERSION_CODE >= 21300" cuda/nccl.cpp)
 
-# cuDNN opens NVRTC by name to compile attention, and finds a toolkit in an odd place only if it is loaded already.
-if(CUDNN_IS_RECENT AND TARGET CUDA::nvrtc)
-  target_link_libraries(rackcast-capture PRIVATE -Wl,--push-state,--no-as-needed ${CUDA_nvrtc_LIBRARY}
-                                                 -Wl,--pop-state)
+# cuDNN opens NVRTC by name to compile attention, and NVRTC opens its builtins so. The program's run path serves
+# neither search, so a toolkit off the loader's path is found only if both are loaded already.
+if(CUDNN_IS_RECENT)
+  get_filename_component(nvrtc_folder "${CUDA_nvrtc_LIBRARY}" DIRECTORY)
+  set(builtins libnvrtc-builtins.so.${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR})
+  find_library(NVRTC_BUILTINS_LIBRARY NAMES nvrtc-builtins ${builtins} NAMES_PER_DIR HINTS ${nvrtc_folder})
+  if(CUDA_nvrtc_LIBRARY AND NVRTC_BUILTINS_LIBRARY)
+    target_link_libraries(rackcast-capture PRIVATE -Wl,--push-state,--no-as-needed ${CUDA_nvrtc_LIBRARY}
+                                                   ${NVRTC_BUILTINS_LIBRARY} -Wl,--pop-state)
+  else()
+    message(WARNING "The toolkit lacks NVRTC or its builtins: attention will fail unless cuDNN finds its own")
+  endif()
 endif()
 
 if(CAPTURE_MPI)

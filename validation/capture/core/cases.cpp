@@ -12,6 +12,7 @@ constexpr double fp32_flops_per_s = 12e12;
 constexpr double memory_bytes_per_s = 1e12;
 constexpr double link_bytes_per_s = 15e9;
 constexpr double set_up_s = 0.05;
+constexpr double usual_settling_s = (Settling::steady_windows + 1) * Settling::window_s;
 /// cuDNN compiles a kernel for each shape.
 constexpr double attention_set_up_s = 2.5;
 
@@ -71,6 +72,10 @@ std::int64_t bytes_moved(const MemoryKernel& kernel) {
   return rows * kernel.cols * element_bytes(kernel.dtype);
 }
 
+bool draws_full_power(const Case& test) {
+  return std::holds_alternative<Gemm>(test) || std::holds_alternative<Attention>(test);
+}
+
 std::int64_t device_bytes(const Case& test) {
   return std::visit(
       Overloaded{
@@ -92,7 +97,7 @@ double estimated_seconds(const Case& test) {
       [](const Collective& c) { return exchange_seconds(c.bytes); },
       [](const Overlap& c) { return 2 * exchange_seconds(c.bytes, gemm_seconds(c.gemm)); },
       [](const Sustained& /*window*/) { return 1.0 * Sustained::window_s; }};
-  return set_up_s + std::visit(measuring, test);
+  return set_up_s + (draws_full_power(test) ? usual_settling_s : 0) + std::visit(measuring, test);
 }
 
 } // namespace rackcast::capture

@@ -54,6 +54,8 @@ struct Collective {
 /// A GEMM with a partner on another stream: an all-reduce in a group, and on a lone GPU a copy by a few
 /// blocks.
 struct Overlap {
+  /// How much sooner the partner starts.
+  static constexpr int head_start_us = 20;
   Gemm gemm;
   std::int64_t bytes;
 };
@@ -81,6 +83,8 @@ std::int64_t output_element_bytes(Dtype input);
 int operand_sets(const Gemm& gemm);
 /// The least bytes read plus written.
 std::int64_t bytes_moved(const MemoryKernel& kernel);
+/// Whether the case is a kernel that can reach the power limit, and so is timed at a settled clock.
+bool draws_full_power(const Case& test);
 /// An upper estimate of the memory that the case takes on each of its GPUs.
 std::int64_t device_bytes(const Case& test);
 /// The time to set up and measure the case, at about the rates of an A100.

@@ -56,7 +56,11 @@ std::vector<Wave> all_hosts(const std::vector<Gpu>& gpus) {
   if (hosts_of(gpus).size() < 2) {
     return {};
   }
-  return {grouped_by(gpus, [](const Gpu& /*any*/) { return 0; })};
+  Group all;
+  for (const auto& rack : grouped_by(gpus, [](const Gpu& gpu) { return gpu.nvlink_fabric.str(); })) {
+    all.insert(all.end(), rack.begin(), rack.end());
+  }
+  return {{all}};
 }
 
 std::vector<Wave> each_rail(const std::vector<Gpu>& gpus) {

@@ -17,7 +17,7 @@ std::vector<Wave> each_gpu(const std::vector<Gpu>& gpus);
 std::vector<Wave> each_gpu_in_turn(const std::vector<Gpu>& gpus);
 /// The GPUs of each host that has several.
 std::vector<Wave> each_host(const std::vector<Gpu>& gpus);
-/// All GPUs, if there are several hosts.
+/// All GPUs, if there are several hosts. Those of one NVLink partition have neighbouring ranks.
 std::vector<Wave> all_hosts(const std::vector<Gpu>& gpus);
 /// The GPUs of one index in two hosts. Hosts form a ring, so each has two peers to tell a slow end by.
 std::vector<Wave> each_rail(const std::vector<Gpu>& gpus);

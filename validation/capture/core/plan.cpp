@@ -1,6 +1,7 @@
 #include "core/plan.h"
 
 #include "core/rows.h"
+#include "core/wiring.h"
 
 #include <algorithm>
 
@@ -11,6 +12,15 @@ namespace {
 constexpr std::int64_t reserved_bytes = 2 * gib;
 constexpr double start_up_s = 5;
 constexpr double connect_s = 5;
+constexpr int least_attention_capability = 80;
+
+bool any_pair_on_nvlink(const std::vector<Wave>& waves, const std::vector<Gpu>& gpus) {
+  return std::any_of(waves.begin(), waves.end(), [&](const Wave& wave) {
+    return std::any_of(wave.begin(), wave.end(), [&](const Group& pair) {
+      return share_nvlink_fabric(gpus[pair.front()], gpus[pair.back()]);
+    });
+  });
+}
 
 class Planner {
 public:
@@ -29,6 +39,19 @@ public:
     }
     for (const auto& wave : waves) {
       plan_.stages.back().rounds.push_back({wave, fitting});
+    }
+  }
+
+  /// NCCL joins the trays of a rack by NVLink unless a whole process forbids it, so one run can measure
+  /// either their NVLinks or their rails.
+  void add_rails(const std::vector<Gpu>& gpus) {
+    const auto waves = each_rail(gpus);
+    const bool on_nvlink = wanted(Table::rails) && any_pair_on_nvlink(waves, gpus);
+    if (require(!on_nvlink || !(wanted(Table::collectives) || wanted(Table::overlap)), Table::rails,
+                "all cases",
+                "NVLink joins these hosts; measure the rails in a second run with --full --only rails")) {
+      plan_.forbids_mnnvl = on_nvlink;
+      add(Table::rails, waves, rail_cases());
     }
   }
 
@@ -109,9 +132,11 @@ Plan make_plan(const Options& options, const std::vector<Gpu>& gpus, std::int64_
   if (suite == Suite::full &&
       planner.require(!each_rail(gpus).empty(), Table::rails, "all cases", "needs two hosts, under MPI") &&
       can_exchange(Table::rails, "all cases")) {
-    planner.add(Table::rails, each_rail(gpus), rail_cases());
+    planner.add_rails(gpus);
   }
-  if (planner.require(!versions.cudnn.empty(), Table::attention, "all cases", "built without cuDNN 9")) {
+  if (planner.require(!versions.cudnn.empty(), Table::attention, "all cases", "built without cuDNN 9") &&
+      planner.require(gpus.front().capability >= least_attention_capability, Table::attention, "all cases",
+                      "needs compute capability 8.0")) {
     planner.add(Table::attention, alone, attention_cases(suite));
   }
   if (suite == Suite::full) {

@@ -26,6 +26,8 @@ struct LeftOut {
 struct Plan {
   std::vector<Stage> stages;
   std::vector<LeftOut> left_out;
+  /// Whether NCCL must be kept off the NVLinks between hosts.
+  bool forbids_mnnvl = false;
 };
 
 /// `free_bytes` is the least free memory of any GPU, so that all of them run the same cases.

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <iterator>
 #include <ostream>
 #include <set>
 
@@ -15,6 +16,8 @@ namespace {
 struct Job {
   std::vector<Gpu> gpus;
   std::int64_t free_bytes;
+  /// By process.
+  std::map<int, NcclEnvironment> nccl;
 };
 
 /// If `action` throws in any process, throws CannotStart in all of them.
@@ -46,19 +49,80 @@ std::int64_t least_free_bytes(const std::vector<Gpu>& gpus, Rig& rig, Team& team
   return *std::min_element(all.begin(), all.end());
 }
 
-Job find_job(Rig& rig, Team& team) {
+std::map<int, NcclEnvironment> gather_environments(const NcclEnvironment& nccl, Team& team) {
+  struct Variable {
+    int process;
+    FixedText<127> name;
+    FixedText<1023> value;
+  };
+  std::vector<Variable> own;
+  for (const auto& [name, value] : nccl) {
+    own.push_back({team.process()});
+    own.back().name = name;
+    own.back().value = value;
+  }
+  std::map<int, NcclEnvironment> all;
+  for (const auto& variable : team.gather(own)) {
+    all[variable.process][variable.name.str()] = variable.value.str();
+  }
+  return all;
+}
+
+Job find_job(const Invocation& invocation, Rig& rig, Team& team) {
+  const auto nccl = read_nccl_environment(invocation.environment, invocation.nccl_system_file);
   std::vector<Gpu> visible;
-  in_all_or_none(team, [&] { visible = rig.visible_gpus(); });
+  in_all_or_none(team, [&] { visible = rig.visible_gpus(nccl); });
   for (auto& gpu : visible) {
     gpu.process = team.process();
+    gpu.nccl_allows_mnnvl = allows_mnnvl(nccl);
   }
-  const auto gpus = assign_gpus(team.gather(visible));
-  return {gpus, least_free_bytes(gpus, rig, team)};
+  Job job{assign_gpus(team.gather(visible)), 0, gather_environments(nccl, team)};
+  job.free_bytes = least_free_bytes(job.gpus, rig, team);
+  for (const auto& gpu : job.gpus) {
+    job.nccl.try_emplace(gpu.process);
+  }
+  return job;
+}
+
+void forbid_mnnvl(Job& job, Rig& rig) {
+  rig.set_nccl_variable(mnnvl_variable, "0");
+  for (auto& gpu : job.gpus) {
+    gpu.nccl_allows_mnnvl = false;
+    job.nccl[gpu.process][mnnvl_variable] = "0";
+  }
+}
+
+/// A row of several GPUs states these for its first rank alone. Returns warnings.
+std::set<std::string> compare_ranks(const Job& job) {
+  const auto facts_of = [&job](const Gpu& gpu) {
+    auto facts = job.nccl.at(gpu.process);
+    facts.insert({{"the GPU's model", gpu.catalog_name.str()}, {"NCCL's version", gpu.versions.nccl.str()}});
+    return facts;
+  };
+  const auto first = facts_of(job.gpus.front());
+  std::map<std::string, std::string> first_host_to_differ;
+  for (const auto& gpu : job.gpus) {
+    const auto own = facts_of(gpu);
+    std::vector<std::pair<std::string, std::string>> unlike;
+    std::set_symmetric_difference(first.begin(), first.end(), own.begin(), own.end(),
+                                  std::back_inserter(unlike));
+    for (const auto& fact : unlike) {
+      first_host_to_differ.emplace(fact.first, gpu.host.str());
+    }
+  }
+  std::set<std::string> warnings;
+  for (const auto& [name, host] : first_host_to_differ) {
+    warnings.insert(
+        join({name, "differs between ranks on", job.gpus.front().host.str(), "and on", host}, " ") +
+        ", and a row states only its first rank's");
+  }
+  return warnings;
 }
 
 /// What --plan assumes where there is no GPU.
 Job example_job() {
   Gpu gpu;
+  gpu.capability = 90;
   gpu.sms = 132;
   gpu.versions.cudnn = "9";
   return {{gpu}, 80 * gib};
@@ -70,14 +134,14 @@ std::set<std::string> name_gpus(std::vector<Gpu>& gpus, const std::string& chose
   for (auto& gpu : gpus) {
     const auto known =
         chosen_name.empty() ? find_catalog_name(gpu.name.str(), gpu.memory_bytes) : chosen_name;
-    gpu.catalog_name = known.value_or(plain_gpu_name(gpu.name.str()));
+    gpu.catalog_name = known.value_or(plain_gpu_name(gpu.name.str(), gpu.memory_bytes));
     if (!known) {
       warnings.insert(gpu.name.str() + " is not in the catalog, so the tables call it " +
                       gpu.catalog_name.str() + "; --gpu gives another name");
     }
     if (gpu.versions.driver.empty()) {
       warnings.insert("NVML (libnvidia-ml.so.1, part of the driver) is missing or did not start on " +
-                      gpu.host.str() + ", so clocks, power and throttle reasons stay empty");
+                      gpu.host.str() + ", so links, clocks, power and throttle reasons stay empty");
     }
   }
   return warnings;
@@ -86,6 +150,9 @@ std::set<std::string> name_gpus(std::vector<Gpu>& gpus, const std::string& chose
 void print_summary(std::ostream& out, const Plan& plan, std::size_t gpus) {
   for (const auto& [table, what, reason] : plan.left_out) {
     out << "left out: " << name_of(table) << ", " << what << ": " << reason << '\n';
+  }
+  if (plan.forbids_mnnvl) {
+    out << "NVLink joins these hosts, so the rails run with " << mnnvl_variable << "=0.\n";
   }
   out << "About " << fixed(estimated_seconds(plan), 0) << " s on " << gpus
       << (gpus == 1 ? " GPU.\n" : " GPUs.\n") << std::flush;
@@ -126,7 +193,7 @@ private:
   int print_plan(const Options& options) {
     Job job = example_job();
     try {
-      job = find_job(rig_, team_);
+      job = find_job(invocation_, rig_, team_);
     } catch (const CannotStart& error) {
       errors_ << printable(error.what()) << "\nThis is the plan for one GPU with 80 GiB.\n";
     }
@@ -137,8 +204,10 @@ private:
   }
 
   int measure(const Options& options) {
-    Job job = find_job(rig_, team_);
-    for (const auto& warning : name_gpus(job.gpus, options.gpu)) {
+    Job job = find_job(invocation_, rig_, team_);
+    auto warnings = name_gpus(job.gpus, options.gpu);
+    warnings.merge(compare_ranks(job));
+    for (const auto& warning : warnings) {
       errors_ << "warning: " << printable(warning) << '\n';
     }
     const auto plan = make_plan(options, job.gpus, job.free_bytes);
@@ -146,8 +215,11 @@ private:
     if (plan.stages.empty()) {
       throw CannotStart("every case is left out, so there is nothing to measure");
     }
+    if (plan.forbids_mnnvl) {
+      forbid_mnnvl(job, rig_);
+    }
     const auto folder = options.output.empty() ? dated_folder() : options.output;
-    Recorder recorder{{folder, nccl_settings(invocation_.environment), team_.leads()}, job.gpus, out_};
+    Recorder recorder{{folder, job.nccl, team_.leads()}, job.gpus, out_};
     in_all_or_none(team_, [&] { recorder.start(plan); });
     for (const auto& stage : plan.stages) {
       for (const auto& round : stage.rounds) {

@@ -16,6 +16,7 @@ struct Invocation {
   std::ostream& errors;
   /// How long one step of a case may take before the run is ended.
   std::chrono::milliseconds patience = std::chrono::minutes{3};
+  std::string nccl_system_file = "/etc/nccl.conf";
 };
 
 /// The whole program, which returns its exit status.

@@ -2,9 +2,11 @@
 
 #include "core/errors.h"
 #include "core/rows.h"
+#include "core/wiring.h"
 
 #include <algorithm>
 #include <ostream>
+#include <utility>
 
 namespace rackcast::capture {
 
@@ -24,6 +26,7 @@ void Recorder::start(const Plan& plan) {
 }
 
 void Recorder::record(Table table, const Group& group, const Case& test, const Outcome& outcome) {
+  only_refusals_.emplace(group, true).first->second &= outcome.status == Status::unsupported;
   const bool wrong = outcome.reading.wrong > 0;
   if (wrong) {
     exit_status_ = exit_wrong_values;
@@ -43,7 +46,10 @@ void Recorder::record(Table table, const Group& group, const Case& test, const O
   if (outcome.status == Status::measured) {
     row.merge(result_cells(test, static_cast<int>(group.size()), outcome.reading));
     row["run"] += '-' + row["op"];
-    row["env"] = setup_.nccl_settings;
+    row["env"] = env_cell(setup_.nccl.at(gpus_[group.front()].process));
+    if (std::holds_alternative<Transfer>(test)) {
+      row.merge(copy_wiring_cells(group.front(), outcome.reading.peer_pci_bus_id.str(), gpus_));
+    }
     rows_.push_back(std::move(row));
   } else {
     row["table"] = name_of(table);
@@ -58,7 +64,27 @@ void Recorder::record(Table table, const Group& group, const Case& test, const O
   }
 }
 
+void Recorder::fail_groups_without_rows(Table table) {
+  const std::string reason =
+      "every case was refused, though this GPU offers them; check the libraries in hardware.csv";
+  for (const auto& [group, refused] : std::exchange(only_refusals_, {})) {
+    if (!refused) {
+      continue;
+    }
+    exit_status_ = std::max<int>(exit_status_, exit_failed);
+    Row row{{"table", name_of(table)},
+            {"case", "all cases of " + name_of(table)},
+            {"status", "failed"},
+            {"reason", reason}};
+    row.merge(group_cells(table, group, gpus_));
+    skipped_.push_back(std::move(row));
+    out_ << printable("failed on " + describe(table, group, gpus_) + ": " + name_of(table) + ": " + reason)
+         << '\n';
+  }
+}
+
 void Recorder::finish(Table table) {
+  fail_groups_without_rows(table);
   if (!setup_.leads) {
     return;
   }

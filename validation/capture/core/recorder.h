@@ -13,8 +13,8 @@ class Recorder {
 public:
   struct Setup {
     std::string folder;
-    /// For the `env` column.
-    std::string nccl_settings;
+    /// By process, for the `env` column.
+    std::map<int, NcclEnvironment> nccl;
     bool leads;
   };
 
@@ -29,11 +29,16 @@ public:
   [[nodiscard]] int exit_status() const { return exit_status_; }
 
 private:
+  /// The plan leaves out the tables that a GPU cannot fill, so a library that refuses all cases is broken.
+  void fail_groups_without_rows(Table table);
+
   Setup setup_;
   const std::vector<Gpu>& gpus_;
   std::ostream& out_;
   std::vector<Row> rows_;
   std::vector<Row> skipped_;
+  /// For each group of the current table, whether every case so far was unsupported.
+  std::map<Group, bool> only_refusals_;
   int exit_status_ = 0;
 };
 

@@ -4,6 +4,7 @@
 
 #include "core/cases.h"
 #include "core/gpu.h"
+#include "core/nccl_environment.h"
 
 #include <memory>
 
@@ -29,6 +30,10 @@ struct Reading {
   std::int64_t wrong = 0;
   double gemm_alone_us = 0;
   double partner_alone_us = 0;
+  /// Whether the samples followed, without a gap, a warm-up in which the clock settled.
+  bool sustained = false;
+  /// Of a peer copy's target.
+  FixedText<31> peer_pci_bus_id;
 };
 
 /// What a group's ranks find each other by: NCCL's unique id.
@@ -57,8 +62,10 @@ public:
   virtual ~Rig() = default;
   /// The GPUs that this process sees, without `process` and `catalog_name`. Throws CannotStart if there are
   /// none.
-  virtual std::vector<Gpu> visible_gpus() = 0;
+  virtual std::vector<Gpu> visible_gpus(const NcclEnvironment& nccl) = 0;
   virtual std::int64_t free_bytes(const Gpu& gpu) = 0;
+  /// For the whole process, before its first group.
+  virtual void set_nccl_variable(const std::string& name, const std::string& value) = 0;
   virtual GroupId new_group_id() = 0;
   virtual std::unique_ptr<Worker> open(const Gpu& gpu) = 0;
 };

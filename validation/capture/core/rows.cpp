@@ -1,7 +1,6 @@
 #include "core/rows.h"
 
-#include <algorithm>
-#include <set>
+#include "core/wiring.h"
 
 namespace rackcast::capture {
 namespace {
@@ -19,10 +18,6 @@ std::string word_for(Enum value, std::string_view words) {
 
 std::string dtype_name(Dtype dtype) {
   return word_for(dtype, "fp32 tf32 fp16 bf16 fp8 int8");
-}
-
-std::string optional_cell(std::optional<int> value) {
-  return value ? to_string(*value) : "";
 }
 
 Cells cells_of(const Gemm& gemm, const Cells& more = {}) {
@@ -110,16 +105,26 @@ std::string why_ungraded(const Case& test, const Reading& reading) {
   return is_kernel && reading.time_us < least_graded_us ? "launch cost dominates" : "";
 }
 
-/// The NICs that serve the group's GPUs in its first host.
-std::string nic_count(const Group& group, const std::vector<Gpu>& gpus) {
-  std::set<std::string> names;
-  for (const int member : group) {
-    if (gpus[member].host.str() == gpus[group.front()].host.str()) {
-      const auto nearest = split(gpus[member].nics.names.str(), " ");
-      names.insert(nearest.begin(), nearest.end());
-    }
+/// How the kernels in cuda/ and the timer work, where scoring would otherwise have to guess.
+Cells method_cells(const Case& test, const Reading& reading) {
+  Cells cells{{"timing", reading.from_graph ? "graph" : "stream"},
+              {"sustained", reading.sustained ? "1" : "0"},
+              {"cast", "0"},
+              {"append_kv", "0"},
+              {"registered", "0"},
+              {"head_start_us", to_string(Overlap::head_start_us)}};
+  if (!std::holds_alternative<Transfer>(test)) {
+    // Each call has the buffers of the one before, and a row stays in registers between its passes.
+    cells.insert(cells.end(), {{"warm_cache", "1"}, {"passes", "1"}});
   }
-  return names.empty() ? "" : to_string(names.size());
+  return cells;
+}
+
+/// The clock that an operator holds the GPU to. Heat and faults lower it too, but must not lower what is
+/// expected.
+std::optional<int> clock_limit_mhz(const Telemetry& state) {
+  constexpr std::uint64_t application_clocks = 2;
+  return state.throttle == application_clocks ? state.sm_mhz : std::nullopt;
 }
 
 } // namespace
@@ -134,26 +139,20 @@ std::string describe(const Case& test) {
 
 Row group_cells(Table table, const Group& group, const std::vector<Gpu>& gpus) {
   const Gpu& first = gpus[group.front()];
-  std::set<std::string> hosts;
-  for (const int member : group) {
-    hosts.insert(gpus[member].host.str());
-  }
+  const auto hosts = host_names(group, gpus);
   const bool is_rail = table == Table::rails;
   Row row{{"source", "capture"},
           {"gpu", first.catalog_name.str()},
           {"host", hosts.size() == 1 || is_rail ? first.host.str() : ""},
+          {"hosts", join(hosts, " ")},
           {"device", group.size() == 1 || is_rail ? optional_cell(first.device) : ""},
-          {"ranks", to_string(group.size())},
-          {"nodes", to_string(hosts.size())},
-          {"gpus_per_node", to_string((group.size() + hosts.size() - 1) / hosts.size())},
-          {"intra", first.intra.str()},
-          {"fabric", hosts.size() == 1 ? "none" : first.nics.fabric.str()},
+          {"power_limit_w", optional_cell(first.power_limit_w)},
+          {"max_sm_mhz", optional_cell(first.max_sm_mhz)},
           {"nccl_version", first.versions.nccl.str()}};
-  if (hosts.size() > 1) {
-    row["nic_gbps"] = optional_cell(first.nics.gbps);
-    row["nics_per_node"] = is_rail ? "1" : nic_count(group, gpus);
+  if (group.size() > 1) {
+    row.merge(wiring_cells(group, gpus));
+    row["run"] = "capture-" + first.host.str() + '-' + row["nodes"] + 'x' + row["gpus_per_node"];
   }
-  row["run"] = "capture-" + first.host.str() + '-' + row["nodes"] + 'x' + row["gpus_per_node"];
   if (is_rail) {
     row["peer_host"] = gpus[group.back()].host.str();
     row["rail"] = row["device"];
@@ -176,8 +175,7 @@ std::string describe(Table table, const Group& group, const std::vector<Gpu>& gp
 Row result_cells(const Case& test, int ranks, const Reading& reading) {
   const auto& state = reading.telemetry;
   const auto ungraded = why_ungraded(test, reading);
-  Row row{{"timing", reading.from_graph ? "graph" : "stream"},
-          {"cast", "0"},
+  Row row{{"ranks", to_string(ranks)},
           {"partner", ranks > 1 ? "all_reduce" : "copy"},
           {"gemm_alone_us", fixed(reading.gemm_alone_us, 3)},
           {"partner_alone_us", fixed(reading.partner_alone_us, 3)},
@@ -186,6 +184,7 @@ Row result_cells(const Case& test, int ranks, const Reading& reading) {
           {"wrong", to_string(reading.wrong)},
           {"spread", fixed(reading.spread, 4)},
           {"sm_mhz", optional_cell(state.sm_mhz)},
+          {"clock_limit_mhz", optional_cell(clock_limit_mhz(state))},
           {"memory_mhz", optional_cell(state.memory_mhz)},
           {"power_w", optional_cell(state.power_w)},
           {"temperature_c", optional_cell(state.temperature_c)},
@@ -194,8 +193,9 @@ Row result_cells(const Case& test, int ranks, const Reading& reading) {
        {"time_us", "copy_us", "together_us", "gemm_us"}) { // Each table has one of these.
     row[column] = fixed(reading.time_us, 3);
   }
-  const auto cells = case_cells(test, ranks);
-  row.insert(cells.begin(), cells.end());
+  for (const auto& cells : {case_cells(test, ranks), method_cells(test, reading)}) {
+    row.insert(cells.begin(), cells.end());
+  }
   return row;
 }
 
@@ -208,6 +208,9 @@ Row hardware_cells(const Gpu& gpu) {
           {"sms", to_string(gpu.sms)},
           {"memory_mib", to_string(gpu.memory_bytes / mib)},
           {"power_limit_w", optional_cell(gpu.power_limit_w)},
+          {"max_sm_mhz", optional_cell(gpu.max_sm_mhz)},
+          {"pcie_generation", optional_cell(gpu.pcie_generation)},
+          {"nvlink_fabric", gpu.nvlink_fabric.str()},
           {"pcie_width", optional_cell(gpu.pcie_width)},
           {"nvlinks", optional_cell(gpu.nvlinks)},
           {"intra", gpu.intra.str()},
@@ -220,17 +223,6 @@ Row hardware_cells(const Gpu& gpu) {
           {"cublas_version", gpu.versions.cublas.str()},
           {"cudnn_version", gpu.versions.cudnn.str()},
           {"nccl_version", gpu.versions.nccl.str()}};
-}
-
-std::string nccl_settings(std::vector<std::string> environment) {
-  const auto does_not_tune = [](const std::string& entry) {
-    const auto starts = [&](const char* prefix) { return entry.rfind(prefix, 0) == 0; };
-    return !starts("NCCL_") || starts("NCCL_DEBUG") || starts("NCCL_VERSION=") || starts("NCCL_HOME=") ||
-           starts("NCCL_ROOT=");
-  };
-  environment.erase(std::remove_if(environment.begin(), environment.end(), does_not_tune), environment.end());
-  std::sort(environment.begin(), environment.end());
-  return join(environment, ";");
 }
 
 } // namespace rackcast::capture

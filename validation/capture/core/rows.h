@@ -18,7 +18,4 @@ Row group_cells(Table table, const Group& group, const std::vector<Gpu>& gpus);
 Row result_cells(const Case& test, int ranks, const Reading& reading);
 Row hardware_cells(const Gpu& gpu);
 
-/// From `NAME=value` entries, those that tune NCCL, as the `env` column has them.
-std::string nccl_settings(std::vector<std::string> environment);
-
 } // namespace rackcast::capture

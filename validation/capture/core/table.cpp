@@ -39,6 +39,26 @@ std::string leading_columns(Table table) {
   throw std::logic_error("a table has no header");
 }
 
+/// What scoring depends on, beyond the columns of the published measurements.
+std::string condition_columns(Table table) {
+  std::string limits = "power_limit_w,clock_limit_mhz,max_sm_mhz";
+  switch (table) {
+  case Table::memory:
+    return limits + ",passes,warm_cache,gpus_per_node,intra,nvlink_domain,pcie_generation,peer_device";
+  case Table::gemm:
+    return limits + ",sustained";
+  case Table::attention:
+    return limits + ",sustained,warm_cache,append_kv";
+  case Table::collectives:
+  case Table::rails:
+    return "hosts,nvlink_domain,nics_used,pcie_generation,timing,registered";
+  case Table::overlap:
+    return limits + ",head_start_us";
+  default:
+    return limits;
+  }
+}
+
 std::string csv_cell(const std::string& text) {
   std::string cell = printable(text);
   if (cell.find_first_of("=+-@") == 0) {
@@ -77,7 +97,8 @@ const std::string& name_of(Table table) {
 }
 
 std::string header_of(Table table) {
-  return leading_columns(table) + ",spread,sm_mhz,memory_mhz,power_w,temperature_c,throttle";
+  return leading_columns(table) + ",spread,sm_mhz,memory_mhz,power_w,temperature_c,throttle," +
+         condition_columns(table);
 }
 
 std::string to_csv(const std::string& header, const std::vector<Row>& rows) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,11 +19,17 @@ const std::string& name_of(Table table);
 std::string header_of(Table table);
 constexpr const char* hardware_header =
     "host,device,gpu,name,pci_bus_id,sms,memory_mib,power_limit_w,pcie_width,nvlinks,intra,nics,nic_model,"
-    "fabric,nic_gbps,driver_version,cuda_version,cublas_version,cudnn_version,nccl_version";
+    "fabric,nic_gbps,driver_version,cuda_version,cublas_version,cudnn_version,nccl_version,max_sm_mhz,pcie_"
+    "generation,"
+    "nvlink_fabric";
 constexpr const char* skipped_header = "table,host,device,peer_host,case,status,reason";
 
 /// Cells by the name of their column. A table takes the cells that its header names, and leaves others empty.
 using Row = std::map<std::string, std::string>;
+
+inline std::string optional_cell(std::optional<int> value) {
+  return value ? std::to_string(*value) : "";
+}
 
 std::string to_csv(const std::string& header, const std::vector<Row>& rows);
 

@@ -18,6 +18,9 @@ public:
   }
   [[nodiscard]] std::string str() const { return characters_.data(); }
   [[nodiscard]] bool empty() const { return characters_[0] == '\0'; }
+  bool operator==(const FixedText& other) const {
+    return std::string_view{characters_.data()} == other.characters_.data();
+  }
 
 private:
   std::array<char, Capacity + 1> characters_{};

@@ -165,7 +165,6 @@ private:
 } // namespace
 
 std::unique_ptr<Operation> make_operation(const Attention& shape, cudaStream_t stream) {
-  require_capability(80, "fused attention");
   return std::make_unique<AttentionOperation>(shape, stream);
 }
 

@@ -7,6 +7,9 @@
 #include "cuda/operations.h"
 #include "cuda/worker.h"
 
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
 #include <unistd.h>
 
 namespace rackcast::capture {
@@ -41,11 +44,10 @@ std::string why_no_gpu(cudaError_t status) {
   return std::string{cudaGetErrorString(status)} + "; see nvidia-smi and CUDA_VISIBLE_DEVICES";
 }
 
-Gpu describe_gpu(int ordinal) {
+Gpu describe_gpu(int ordinal, const NcclEnvironment& nccl) {
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, ordinal), "cudaGetDeviceProperties");
-  std::array<char, 32> bus_id{};
-  check(cudaDeviceGetPCIBusId(bus_id.data(), bus_id.size(), ordinal), "cudaDeviceGetPCIBusId");
+  const auto bus_id = pci_bus_id_of(ordinal);
   int runtime = 0;
   check(cudaRuntimeGetVersion(&runtime), "cudaRuntimeGetVersion");
 
@@ -53,21 +55,22 @@ Gpu describe_gpu(int ordinal) {
   gpu.host = host_name();
   gpu.ordinal = ordinal;
   gpu.name = properties.name;
-  gpu.pci_bus_id = bus_id.data();
+  gpu.pci_bus_id = bus_id;
+  gpu.capability = 10 * properties.major + properties.minor;
   gpu.sms = properties.multiProcessorCount;
   gpu.memory_bytes = static_cast<std::int64_t>(properties.totalGlobalMem);
-  gpu.nics = find_nics(bus_id.data());
+  gpu.nics = find_nics(bus_id, setting_of(nccl, "NCCL_IB_HCA"));
   gpu.versions.cuda = cuda_version(runtime);
   gpu.versions.cublas = library_version(cublas_version());
   gpu.versions.cudnn = library_version(cudnn_version());
   gpu.versions.nccl = library_version(nccl_version());
-  NvmlDevice{bus_id.data()}.describe(gpu);
+  NvmlDevice{bus_id}.describe(gpu);
   return gpu;
 }
 
 } // namespace
 
-std::vector<Gpu> CudaRig::visible_gpus() {
+std::vector<Gpu> CudaRig::visible_gpus(const NcclEnvironment& nccl) {
   int count = 0;
   const auto status = cudaGetDeviceCount(&count);
   if (status != cudaSuccess || count == 0) {
@@ -76,7 +79,7 @@ std::vector<Gpu> CudaRig::visible_gpus() {
   }
   std::vector<Gpu> gpus(count);
   for (int ordinal = 0; ordinal < count; ++ordinal) {
-    gpus[ordinal] = describe_gpu(ordinal);
+    gpus[ordinal] = describe_gpu(ordinal, nccl);
   }
   return gpus;
 }
@@ -87,6 +90,12 @@ std::int64_t CudaRig::free_bytes(const Gpu& gpu) {
   check(cudaSetDevice(gpu.ordinal), "cudaSetDevice");
   check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
   return static_cast<std::int64_t>(free);
+}
+
+void CudaRig::set_nccl_variable(const std::string& name, const std::string& value) {
+  if (setenv(name.c_str(), value.c_str(), 1) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot set " + name);
+  }
 }
 
 GroupId CudaRig::new_group_id() {

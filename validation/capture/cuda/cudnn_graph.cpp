@@ -42,6 +42,16 @@ void finalize(cudnnBackendDescriptor_t descriptor, const char* what) {
   check_cudnn(cudnnBackendFinalize(descriptor), what);
 }
 
+/// cuDNN also says "not supported" of a missing library and of a driver or runtime that does not match it.
+/// Those are faults of the installation.
+bool is_refusal(cudnnStatus_t status) {
+  return CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED &&
+         status != CUDNN_STATUS_NOT_SUPPORTED_RUNTIME_PREREQUISITE_MISSING &&
+         status != CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE &&
+         status != CUDNN_STATUS_NOT_SUPPORTED_INCOMPATIBLE_CUDA_DRIVER &&
+         status != CUDNN_STATUS_NOT_SUPPORTED_INCOMPATIBLE_CUDART;
+}
+
 } // namespace
 
 void check_cudnn(cudnnStatus_t status, const char* call) {
@@ -51,7 +61,7 @@ void check_cudnn(cudnnStatus_t status, const char* call) {
   std::array<char, 512> detail{};
   cudnnGetLastErrorString(detail.data(), detail.size() - 1);
   const auto message = std::string{call} + ": " + cudnnGetErrorString(status) + ' ' + detail.data();
-  if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED) {
+  if (is_refusal(status)) {
     throw Unsupported(message);
   }
   throw std::runtime_error(message);
@@ -231,17 +241,19 @@ std::vector<CudnnGraph::Descriptor> CudnnGraph::engine_configurations() {
 }
 
 void CudnnGraph::choose_plan() {
-  cudnnStatus_t status = CUDNN_STATUS_NOT_SUPPORTED;
+  // One engine's refusal must not hide that another could not be compiled.
+  cudnnStatus_t worst = CUDNN_STATUS_NOT_SUPPORTED;
   for (auto* const configuration : engine_configurations()) {
     plan_ = create(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
     set(plan_, CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, handle_.get());
     attach(plan_, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration);
-    status = cudnnBackendFinalize(plan_);
+    const cudnnStatus_t status = cudnnBackendFinalize(plan_);
     if (status == CUDNN_STATUS_SUCCESS) {
-      break;
+      return;
     }
+    worst = is_refusal(worst) ? status : worst;
   }
-  check_cudnn(status, "compiling an engine");
+  check_cudnn(worst, "compiling an engine");
 }
 
 } // namespace rackcast::capture

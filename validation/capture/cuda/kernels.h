@@ -23,5 +23,7 @@ cudaError_t run_memory_kernel(const MemoryKernel& kernel, void* out, const void*
 /// Copies a multiple of 16 bytes with a grid of exactly this size.
 cudaError_t copy_with_grid(void* out, const void* in, std::int64_t bytes, int blocks, int threads,
                            cudaStream_t stream);
+/// Holds up the stream with one thread.
+cudaError_t pause_stream(int microseconds, cudaStream_t stream);
 
 } // namespace rackcast::capture

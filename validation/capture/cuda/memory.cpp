@@ -79,14 +79,8 @@ private:
 
 class PeerCopy final : public Operation {
 public:
-  PeerCopy(std::int64_t bytes, cudaStream_t stream) : bytes_{bytes} {
-    int devices = 0;
-    check(cudaGetDeviceCount(&devices), "cudaGetDeviceCount");
+  PeerCopy(std::int64_t bytes, cudaStream_t stream) : bytes_{bytes}, peer_{copy_peer()} {
     check(cudaGetDevice(&device_), "cudaGetDevice");
-    if (devices < 2) {
-      throw Unsupported("the process sees no other GPU");
-    }
-    peer_ = (device_ + 1) % devices;
     enable_peer_access();
     source_ = allocate_random_bytes(bytes, stream);
     check(cudaSetDevice(peer_), "cudaSetDevice");
@@ -105,7 +99,7 @@ private:
     int possible = 0;
     check(cudaDeviceCanAccessPeer(&possible, device_, peer_), "cudaDeviceCanAccessPeer");
     if (possible == 0) {
-      throw Unsupported("no peer access to the next GPU");
+      throw Unsupported("no peer access to the GPU beside it");
     }
     if (const auto status = cudaDeviceEnablePeerAccess(peer_, 0);
         status == cudaErrorPeerAccessAlreadyEnabled) {
@@ -116,13 +110,24 @@ private:
   }
 
   std::int64_t bytes_;
+  int peer_;
   int device_ = 0;
-  int peer_ = 0;
   Buffer source_;
   Buffer target_;
 };
 
 } // namespace
+
+int copy_peer() {
+  int devices = 0;
+  int device = 0;
+  check(cudaGetDeviceCount(&devices), "cudaGetDeviceCount");
+  check(cudaGetDevice(&device), "cudaGetDevice");
+  if (devices < 2) {
+    throw Unsupported("the process sees no other GPU");
+  }
+  return (device ^ 1) < devices ? device ^ 1 : device - 1;
+}
 
 std::unique_ptr<Operation> make_operation(const MemoryKernel& kernel, cudaStream_t stream) {
   return std::make_unique<MemoryOperation>(kernel, stream);

@@ -11,7 +11,11 @@ constexpr unsigned nvml_clock_sm = 1;
 constexpr unsigned nvml_clock_memory = 2;
 constexpr unsigned nvml_temperature_gpu = 0;
 constexpr unsigned nvml_most_nvlinks = 18;
+constexpr int nvml_remote_is_gpu = 0;
 constexpr int nvml_remote_is_switch = 2;
+constexpr unsigned nvml_p2p_over_nvlink = 2;
+constexpr int nvml_p2p_ok = 0;
+constexpr unsigned char nvml_fabric_completed = 3;
 constexpr unsigned nvml_field_instant_power = 186;
 constexpr int nvml_value_is_unsigned = 1;
 
@@ -25,6 +29,16 @@ struct NvmlField {
   int status;
   unsigned value;
   unsigned rest_of_value;
+};
+
+/// nvmlGpuFabricInfo_v2_t.
+struct NvmlFabric {
+  unsigned version = sizeof(NvmlFabric) | 2U << 24U;
+  std::array<unsigned char, 16> cluster{};
+  int status = 0;
+  unsigned clique = 0;
+  unsigned char state = 0;
+  unsigned health = 0;
 };
 
 /// Null if the library is missing or does not start. It stays loaded until the process ends.
@@ -79,7 +93,11 @@ void NvmlDevice::describe(Gpu& gpu) const {
   gpu.device = ask_nvml("nvmlDeviceGetIndex", handle_);
   gpu.power_limit_w = watts(ask_nvml("nvmlDeviceGetEnforcedPowerLimit", handle_));
   gpu.pcie_width = ask_nvml("nvmlDeviceGetCurrPcieLinkWidth", handle_);
+  gpu.pcie_generation = ask_nvml("nvmlDeviceGetMaxPcieLinkGeneration", handle_);
+  gpu.max_sm_mhz = ask_nvml("nvmlDeviceGetMaxClockInfo", handle_, nvml_clock_sm);
   describe_nvlinks(gpu);
+  gpu.nvlink_peers = nvlink_peers();
+  gpu.nvlink_fabric = nvlink_fabric();
 }
 
 Telemetry NvmlDevice::telemetry() const {
@@ -120,19 +138,55 @@ std::optional<int> NvmlDevice::power_w() const {
 void NvmlDevice::describe_nvlinks(Gpu& gpu) const {
   int active = 0;
   bool switched = false;
+  bool direct = false;
   for (unsigned link = 0; link < nvml_most_nvlinks; ++link) {
     if (ask_nvml("nvmlDeviceGetNvLinkState", handle_, link) == 1) {
       ++active;
-      switched =
-          switched || ask_nvml("nvmlDeviceGetNvLinkRemoteDeviceType", handle_, link) == nvml_remote_is_switch;
+      const auto remote = ask_nvml("nvmlDeviceGetNvLinkRemoteDeviceType", handle_, link);
+      switched = switched || remote == nvml_remote_is_switch;
+      direct = direct || remote == nvml_remote_is_gpu;
     }
   }
   gpu.nvlinks = active;
   if (active == 0) {
     gpu.intra = "pcie";
-  } else {
+  } else if (switched || direct) { // A virtual machine may hide the far ends.
     gpu.intra = switched ? "nvswitch" : "nvlink";
   }
+}
+
+std::optional<GpuSet> NvmlDevice::nvlink_peers() const {
+  unsigned count = 0;
+  if (!call_nvml("nvmlDeviceGetCount_v2", &count)) {
+    return std::nullopt;
+  }
+  GpuSet peers;
+  for (unsigned index = 0; index < count && index < peers.size(); ++index) {
+    void* other = nullptr;
+    if (call_nvml("nvmlDeviceGetHandleByIndex_v2", index, &other) && other != handle_) {
+      const auto status = ask_nvml("nvmlDeviceGetP2PStatus", handle_, other, nvml_p2p_over_nvlink);
+      if (!status) {
+        return std::nullopt;
+      }
+      peers[index] = status == nvml_p2p_ok;
+    }
+  }
+  return peers;
+}
+
+std::string NvmlDevice::nvlink_fabric() const {
+  NvmlFabric fabric;
+  // As in NCCL, a cluster of all zeros means that NVLink ends at the host.
+  if (!call_nvml("nvmlDeviceGetGpuFabricInfoV", handle_, &fabric) || fabric.state != nvml_fabric_completed ||
+      fabric.cluster == NvmlFabric{}.cluster) {
+    return "";
+  }
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string name;
+  for (const unsigned byte : fabric.cluster) {
+    name += {digits[byte / 16], digits[byte % 16]};
+  }
+  return name + '.' + std::to_string(fabric.clique);
 }
 
 } // namespace rackcast::capture

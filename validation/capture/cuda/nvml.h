@@ -10,7 +10,7 @@ class NvmlDevice {
 public:
   explicit NvmlDevice(const std::string& pci_bus_id);
 
-  /// Fills in the index, power limit, links and driver version.
+  /// Fills in the index, limits of power and clock, links and driver version.
   void describe(Gpu& gpu) const;
   [[nodiscard]] Telemetry telemetry() const;
   /// Moves the calling thread, and so the host memory that it touches first, to the GPU's socket.
@@ -19,6 +19,8 @@ public:
 private:
   [[nodiscard]] std::optional<int> power_w() const;
   void describe_nvlinks(Gpu& gpu) const;
+  [[nodiscard]] std::optional<GpuSet> nvlink_peers() const;
+  [[nodiscard]] std::string nvlink_fabric() const;
 
   void* handle_ = nullptr;
 };

@@ -11,8 +11,9 @@ std::unique_ptr<Operation> make_operation(const Gemm& gemm, cudaStream_t stream)
 std::unique_ptr<Operation> make_operation(const Attention& shape, cudaStream_t stream);
 std::unique_ptr<Operation> make_operation(const MemoryKernel& kernel, cudaStream_t stream);
 std::unique_ptr<Operation> make_operation(const Occupancy& copy, cudaStream_t stream);
-/// A peer copy goes to the next device that the process sees.
 std::unique_ptr<Operation> make_operation(const Transfer& transfer, cudaStream_t stream);
+/// The ordinal that the current device's peer copies go to: the other of its pair, since bridges join pairs.
+int copy_peer();
 
 // A library's version is 10,000 x major + 100 x minor + patch, or 0 if the program was built without it.
 

@@ -42,6 +42,12 @@ Buffer allocate_random(Dtype dtype, std::int64_t elements, cudaStream_t stream) 
   return buffer;
 }
 
+std::string pci_bus_id_of(int ordinal) {
+  std::array<char, 32> bus_id{};
+  check(cudaDeviceGetPCIBusId(bus_id.data(), bus_id.size(), ordinal), "cudaDeviceGetPCIBusId");
+  return bus_id.data();
+}
+
 void require_capability(int capability, const char* feature) {
   int device = 0;
   int major = 0;

@@ -6,6 +6,7 @@
 
 #include <cuda_runtime_api.h>
 #include <memory>
+#include <string>
 
 namespace rackcast::capture {
 
@@ -38,6 +39,7 @@ Buffer allocate(std::int64_t bytes);
 /// Of unit variance, or over the range of int8: zeros would draw less power, and so run at a higher clock.
 Buffer allocate_random(Dtype dtype, std::int64_t elements, cudaStream_t stream);
 
+std::string pci_bus_id_of(int ordinal);
 /// Throws Unsupported if the current device is older than `capability`, such as 89 for 8.9.
 void require_capability(int capability, const char* feature);
 

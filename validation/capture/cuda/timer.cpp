@@ -3,6 +3,7 @@
 #include "core/sampling.h"
 
 #include <chrono>
+#include <deque>
 #include <stdexcept>
 #include <thread>
 
@@ -12,6 +13,8 @@ namespace {
 constexpr std::chrono::seconds longest_wait{60};
 constexpr std::chrono::microseconds poll_interval{100};
 constexpr int trial_calls = 3;
+/// Queued while the host waits for the first of them, so that the GPU never idles.
+constexpr std::size_t samples_ahead = 3;
 
 using GraphExec = Owned<cudaGraphExec_t, cudaGraphExecDestroy>;
 
@@ -43,15 +46,17 @@ GraphExec capture_graph(const std::function<void()>& work, cudaStream_t stream) 
 
 } // namespace
 
-Reading Timer::in_graph(Operation& operation) {
+Reading Timer::in_graph(Operation& operation, WarmUp warm_up) {
   const int calls = calls_to_fill(sample_s, trial_seconds(operation));
   const auto graph = capture_graph(repeated(operation, calls), stream_);
-  if (!graph) {
-    return take_samples(repeated(operation, calls), calls);
+  const Work replay = [&] { check(cudaGraphLaunch(graph.get(), stream_), "cudaGraphLaunch"); };
+  const Work sample = graph ? replay : repeated(operation, calls);
+  if (warm_up == WarmUp::until_settled) {
+    settle(sample);
   }
-  auto reading =
-      take_samples([&] { check(cudaGraphLaunch(graph.get(), stream_), "cudaGraphLaunch"); }, calls);
-  reading.from_graph = true;
+  auto reading = take_samples(sample, calls);
+  reading.from_graph = graph != nullptr;
+  reading.sustained = warm_up == WarmUp::until_settled;
   return reading;
 }
 
@@ -84,6 +89,19 @@ double Timer::trial_seconds(Operation& operation) {
   const auto end = mark();
   wait_for(end);
   return seconds_between(start, end) / trial_calls;
+}
+
+void Timer::settle(const Work& sample) {
+  std::deque<Event> marks;
+  marks.push_back(mark());
+  for (Settling settling; !settling.is_done(); marks.pop_front()) {
+    while (marks.size() <= samples_ahead) {
+      sample();
+      marks.push_back(mark());
+    }
+    wait_for(marks[1]);
+    settling.add(seconds_between(marks[0], marks[1]));
+  }
 }
 
 Reading Timer::take_samples(const Work& sample, int calls_per_sample) {

@@ -1,6 +1,7 @@
 #include "cuda/worker.h"
 
 #include "core/sampling.h"
+#include "cuda/kernels.h"
 #include "cuda/operations.h"
 #include "cuda/timer.h"
 
@@ -11,15 +12,19 @@ namespace {
 constexpr int stand_in_blocks = 16;
 constexpr int stand_in_threads = 512;
 
-/// Starts two operations at once and waits for both. The partner goes first, on a stream of high priority, so
-/// that it gets its SMs at once, as communication does in training.
+/// Starts two operations and waits for both. The partner must have its SMs first, as communication does in
+/// training, or a persistent GEMM would hold them all until it ends. A stream's priority only ranks work that
+/// is ready, and NCCL offers no event for the start of its kernel. So the GEMM waits until the partner is
+/// next in its stream, and then for a pause in which the partner starts.
 class Together final : public Operation {
 public:
   Together(Operation& gemm, Operation& partner) : gemm_{gemm}, partner_{partner} {}
 
   void launch(cudaStream_t stream) override {
     order(stream, fork_, side_.get());
+    order(side_.get(), ready_, stream);
     partner_.launch(side_.get());
+    check(pause_stream(Overlap::head_start_us, stream), "launching the pause");
     gemm_.launch(stream);
     order(side_.get(), join_, stream);
   }
@@ -36,6 +41,7 @@ private:
   Operation& partner_;
   Stream side_ = make_stream(Priority::high);
   Event fork_ = make_event(cudaEventDisableTiming);
+  Event ready_ = make_event(cudaEventDisableTiming);
   Event join_ = make_event(cudaEventDisableTiming);
 };
 
@@ -82,8 +88,11 @@ public:
                      return run_overlap(timer, calls_per_exchange_sample(overlap.bytes));
                    },
                    [&](const Sustained& /*window*/) { return timer.queued(*operation_, sustained_sample_s); },
-                   [&](const Transfer& /*copy*/) { return timer.queued(*operation_, sample_s); },
-                   [&](const auto& /*kernel*/) { return timer.in_graph(*operation_); }},
+                   [&](const Transfer& copy) { return run_transfer(timer, copy); },
+                   [&](const auto& /*kernel*/) {
+                     return timer.in_graph(*operation_,
+                                           draws_full_power(test_) ? WarmUp::until_settled : WarmUp::brief);
+                   }},
         test_);
   }
 
@@ -97,12 +106,21 @@ private:
   void prepare_overlap(const Overlap& overlap) {
     cudaStream_t stream = stream_.get();
     operation_ = make_operation(overlap.gemm, stream);
-    // Loading a kernel waits for the device, so the GEMM's is loaded before any collective is under way.
+    // Loading a kernel waits for the device, so these two are loaded before any collective is under way.
     operation_->launch(stream);
+    check(pause_stream(Overlap::head_start_us, stream), "launching the pause");
     partner_ = communicator_
                    ? communicator_->make_operation({Op::all_reduce, overlap.bytes}, stream)
                    : make_operation(Occupancy{stand_in_blocks, stand_in_threads, overlap.bytes}, stream);
     together_ = std::make_unique<Together>(*operation_, *partner_);
+  }
+
+  Reading run_transfer(Timer& timer, const Transfer& copy) {
+    auto reading = timer.queued(*operation_, sample_s);
+    if (copy.route == Route::p2p) {
+      reading.peer_pci_bus_id = pci_bus_id_of(copy_peer());
+    }
+    return reading;
   }
 
   Reading run_overlap(Timer& timer, int calls) {
