@@ -35,6 +35,12 @@ endforeach()
 
 target_link_libraries(test_workload PRIVATE rackcast_serving)
 
+# The capture program's core writes, on stand-in GPUs, the tables that validation is tested with.
+file(GLOB capture_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/validation/capture/core/*.cpp)
+add_library(capture_core STATIC ${capture_sources})
+target_include_directories(capture_core PUBLIC ${PROJECT_SOURCE_DIR}/validation/capture)
+target_link_libraries(test_validation PRIVATE capture_core)
+
 # The parsers' fuzz targets serve the seeded slice in test_fuzz, and libFuzzer.
 file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*_targets.cpp)
 target_sources(test_fuzz PRIVATE ${fuzz_targets})

@@ -25,7 +25,7 @@ cmake -S . -B build-lint -G Ninja --log-level=WARNING -DRACKCAST_PYTHON=ON \
   -DPython_EXECUTABLE="$PWD/.venv/bin/python" >/dev/null
 cmake --build build-lint --target chakra_messages >/dev/null
 /usr/bin/python3 -c 'import json, sys; print(*(unit["file"] for unit in json.load(sys.stdin)), sep="\n")' \
-  <build-lint/compile_commands.json | grep -E "/Unity/|^$PWD/(sim|models|validation|tools|tests)/" |
+  <build-lint/compile_commands.json | grep -E "/Unity/|^$PWD/(sim|models|validation|tools|tests)/" | grep -v /capture_core.dir/ |
   xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy-19 --quiet -p build-lint --extra-arg=-Wno-unknown-warning-option
 clang-tidy-19 --quiet tests/packages/program/main.cpp tests/compatibility/*/program.cpp tests/fuzz/libfuzzer_entry.cpp -- \
   -std=c++20 -I. -Iinclude '-DRACKCAST_SOURCE_DIR="."'

@@ -1,5 +1,7 @@
 #include "validation/rows/cluster_columns.h"
 
+#include "sim/arithmetic.h"
+
 #include <algorithm>
 
 namespace rackcast::validation {
@@ -31,6 +33,22 @@ void read_interior(RowReader& reader, catalog::NodeSpec& node) {
                                                : catalog::Interior::pcie;
 }
 
+/// Direct NVLinks may join fewer GPUs than a node has, and NVSwitches more.
+void read_nvlink_domain(const Row& row, catalog::NodeSpec& node) {
+  if (!row.has("nvlink_domain")) {
+    return;
+  }
+  const int joined = row.get<int>("nvlink_domain", {1, 1024});
+  if (node.interior != catalog::Interior::mesh && node.interior != catalog::Interior::pairs) {
+    node.nvlink_domain = round_up(joined, node.gpus);
+  } else if (joined == 1) {
+    node.interior = catalog::Interior::pcie;
+  } else if (joined > 2 || node.interior == catalog::Interior::mesh) {
+    node.interior = catalog::Interior::mesh;
+    node.nvlink_domain = std::min(joined, node.gpus);
+  }
+}
+
 /// A run on part of a node has only the NICs beside its GPUs. `node` still has its usual NICs.
 void read_nics(RowReader& reader, catalog::NodeSpec& node, int usual_gpus) {
   constexpr int most_nics = 64;
@@ -38,7 +56,9 @@ void read_nics(RowReader& reader, catalog::NodeSpec& node, int usual_gpus) {
   const int whole_node = listed > 0 ? listed : node.nics.value_or(usual_gpus);
   const bool all_used = listed > 0 && (listed <= node.gpus || node.gpus >= usual_gpus);
   node.nics = all_used ? listed : std::clamp(whole_node * node.gpus / usual_gpus, 1, most_nics);
-  if (listed == 0) {
+  if (reader.row.has("nics_used")) {
+    node.nics = reader.row.get<int>("nics_used", {1, most_nics});
+  } else if (listed == 0) {
     reader.assumptions.emplace_back("nics_per_node is empty: as many NICs to a GPU as its usual node has");
   }
   if (reader.has("nic_gbps", "the usual node's NIC rate")) {
@@ -69,16 +89,24 @@ scenario::ScenarioSpec read_cluster_columns(RowReader& reader, const std::functi
   reader.read(node.gpus, "gpus_per_node", {}, {1, 1024});
   pool.count = count_nodes(node.gpus);
   read_interior(reader, node);
+  // Where a coherent link joins GPU and CPU, the GPU's PCIe link carries no data.
+  if (!node.host.coherent_link_rate) {
+    reader.read(node.pcie_generation, "pcie_generation", {}, {1, 8});
+  }
 
   const auto fabric = row.get_or<std::optional<FabricCell>>("fabric", std::nullopt);
   if (pool.count == 1 || fabric == FabricCell::none) {
     node.nvlink_domain = pool.count * node.gpus;
+    if (pool.count == 1 && row.get_or("nvlink_domain", node.gpus) <= node.gpus) {
+      read_nvlink_domain(row, node);
+    }
     return spec;
   }
   if (node.nvlink_domain) {
     const bool rack = row.get_or("intra", IntraCell::nvswitch) == IntraCell::nvswitch;
     node.nvlink_domain = node.gpus * (rack ? *node.nvlink_domain / usual_gpus : 1);
   }
+  read_nvlink_domain(row, node);
   read_nics(reader, node, usual_gpus);
   if (fabric) {
     set_fabric(*fabric, spec.cluster.fabric, nccl);

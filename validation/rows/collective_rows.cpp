@@ -97,6 +97,9 @@ scenario::ScenarioSpec collective_row(RowReader& reader) {
   scenario::ScenarioSpec spec =
       read_cluster_columns(reader, [nodes](int /*gpus*/) { return nodes; }, job.nccl);
   read_environment(reader, job.nccl);
+  if (reader.row.get_or("registered", false)) {
+    reader.assumptions.emplace_back("the buffers were registered with NCCL: timed as if they were not");
+  }
   spec.add_job(std::move(job));
   return spec;
 }

@@ -1,6 +1,10 @@
 #include "models/workload/synthetic/kernel_job.h"
 #include "sim/io/strings.h"
+#include "validation/rows/cluster_columns.h"
 #include "validation/rows/rows.h"
+#include "validation/rows/site.h"
+
+#include <algorithm>
 
 namespace rackcast::validation {
 namespace {
@@ -15,26 +19,73 @@ workload::KernelSpec timed_kernel(RowReader& reader, workload::KernelKind type) 
   return job;
 }
 
+/// The clock at which the datasheet quotes the GPU's peak, which may be under the driver's highest. An SM's
+/// FLOPs in a cycle are a power of two.
+double datasheet_mhz(const GpuSpec& gpu, Precision precision, double highest_mhz) {
+  constexpr double rounding_of_peaks = 1.05;
+  double mhz = gpu.peak_flops(precision) / gpu.sms * 1e-6;
+  while (mhz > highest_mhz * rounding_of_peaks) {
+    mhz /= 2;
+  }
+  return mhz;
+}
+
+/// The limits that an operator has set. `peak` is the precision whose clock counts.
+void read_limits(RowReader& reader, GpuSpec& gpu, Precision peak) {
+  constexpr Bounds clocks{100, 1e4};
+  const Row& row = reader.row;
+  if (reader.has("power_limit_w", row.has_column("power_limit_w") ? "the catalog's power limit" : "")) {
+    gpu.power_limit = Watts{row.get<double>("power_limit_w", {10, 1e5})};
+  }
+  if (row.has("clock_limit_mhz")) {
+    const double full_mhz = datasheet_mhz(gpu, peak, row.get<double>("max_sm_mhz", clocks));
+    gpu.max_clock = std::clamp(row.get<double>("clock_limit_mhz", clocks) / full_mhz, 0.05, 1.0);
+  }
+  if (reader.site != nullptr) {
+    const GpuSpec& wanted = reader.site->node().gpu;
+    if ((row.has("power_limit_w") && gpu.power_limit.value != wanted.power_limit.value) ||
+        (row.has("clock_limit_mhz") && gpu.max_clock < wanted.max_clock)) {
+      reader.assumptions.emplace_back(
+          "the GPU ran under another power or clock limit than --cluster has: scored at the cluster's");
+    }
+  }
+}
+
 /// A node with the row's GPU alone in it.
-scenario::ScenarioSpec alone_on_its_gpu(const RowReader& reader, workload::KernelSpec job) {
+scenario::ScenarioSpec alone_on_its_gpu(RowReader& reader, workload::KernelSpec job) {
   scenario::ScenarioSpec spec{.catalog = reader.catalog};
   catalog::NodeSpec& node = spec.cluster.only_pool("a row").node;
   node = reader.catalog.get<catalog::NodeSpec>("pcie-l40s");
   node.gpu = reader.gpu();
   node.gpus = 1;
   node.nics = 1;
+  if (job.type != workload::KernelKind::copy) {
+    const bool on_tensor_cores = job.type != workload::KernelKind::memory && job.precision != Precision::fp32;
+    read_limits(reader, node.gpu, on_tensor_cores ? Precision::fp16 : Precision::fp32);
+  }
+  spec.add_job(std::move(job));
+  return spec;
+}
+
+/// A copy crosses its node's links, if the row describes the node.
+scenario::ScenarioSpec copy_scenario(RowReader& reader, workload::KernelSpec job) {
+  if (!reader.has("gpus_per_node")) {
+    return alone_on_its_gpu(reader, std::move(job));
+  }
+  collective::NcclSettings unused;
+  scenario::ScenarioSpec spec = read_cluster_columns(reader, [](int /*gpus*/) { return 1; }, unused);
   spec.add_job(std::move(job));
   return spec;
 }
 
 /// Benchmarks repeat a call on the same buffers, except that those which use a profiler flush L2 in between.
-bool leaves_cache_warm(const workload::KernelSpec& job) {
-  return job.timing != gpu::Timing::kernel;
+bool leaves_cache_warm(const Row& row, const workload::KernelSpec& job) {
+  return row.get_or("warm_cache", job.timing != gpu::Timing::kernel);
 }
 
 /// A loop of queued launches keeps the GPU busy for long enough that its clock settles.
-bool sustains_load(const workload::KernelSpec& job) {
-  return job.timing.value_or(gpu::Timing::stream) == gpu::Timing::stream;
+bool sustains_load(const Row& row, const workload::KernelSpec& job) {
+  return row.get_or("sustained", job.timing.value_or(gpu::Timing::stream) == gpu::Timing::stream);
 }
 
 /// Stock kernels read a row for its largest value or its moments before they read it for the result.
@@ -66,7 +117,7 @@ scenario::ScenarioSpec gemm_row(RowReader& reader) {
   gemm.k = reader.row.get<std::int64_t>("k", kernel_extents);
   reader.read(gemm.batch, "batch", {}, kernel_extents);
   reader.read(gemm.cast, "cast");
-  gemm.sustained = sustains_load(job);
+  gemm.sustained = sustains_load(reader.row, job);
   return alone_on_its_gpu(reader, std::move(job));
 }
 
@@ -89,12 +140,14 @@ scenario::ScenarioSpec attention_row(RowReader& reader) {
   reader.read(call.batch, "batch", {}, {1, 1e9});
   reader.read(job.kv_heads, "kv_heads", {}, head_counts);
   reader.read(call.causal, "causal");
-  call.warm_cache = leaves_cache_warm(job);
-  call.sustained = sustains_load(job);
+  call.warm_cache = leaves_cache_warm(reader.row, job);
+  call.sustained = sustains_load(reader.row, job);
   // A serving library that is replayed in a CUDA graph is timed as a whole layer.
-  call.append_kv = job.timing == gpu::Timing::graph && !same_name(row.text("impl"), "cudnn") &&
-                   call.pass != gpu::AttentionPass::backward;
-  if (call.append_kv) {
+  if (reader.has("append_kv")) {
+    call.append_kv = row.get<bool>("append_kv");
+  } else if (job.timing == gpu::Timing::graph && !same_name(row.text("impl"), "cudnn") &&
+             call.pass != gpu::AttentionPass::backward) {
+    call.append_kv = true;
     reader.assumptions.emplace_back("a serving library in a CUDA graph: the call also fills the KV cache");
   }
   return alone_on_its_gpu(reader, std::move(job));
@@ -111,13 +164,13 @@ scenario::ScenarioSpec memory_row(RowReader& reader) {
     if (*peer == gpu::CopyPeer::host && !kernel.ends_with("pinned")) {
       reader.assumptions.emplace_back("a host copy that is not said to be pinned: timed as if it were");
     }
-    return alone_on_its_gpu(reader, std::move(job));
+    return copy_scenario(reader, std::move(job));
   }
   job.memory_size = size;
-  job.memory.warm_cache = leaves_cache_warm(job);
-  if (const int passes = passes_of(kernel); passes > 1 && reader.has("cols")) {
-    job.memory.passes = passes;
-    reader.read(job.row_length, "cols", {}, kernel_extents);
+  job.memory.warm_cache = leaves_cache_warm(reader.row, job);
+  job.memory.passes = reader.row.get_or("passes", reader.has("cols") ? passes_of(kernel) : 1, {1, 16});
+  if (job.memory.passes > 1) {
+    job.row_length = reader.row.get<std::int64_t>("cols", kernel_extents);
     reader.read(job.precision, "dtype", "bf16");
   }
   return alone_on_its_gpu(reader, std::move(job));

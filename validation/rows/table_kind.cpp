@@ -103,6 +103,11 @@ std::span<const TableKind> table_kinds() {
 }
 
 const TableKind* find_kind(const Table& table) {
+  // rackcast-capture's GEMMs beside a partner or in a long run have a gemm table's sizes, but are no plain
+  // rows.
+  if (table.has_column("together_us") || table.has_column("gemm_us")) {
+    return nullptr;
+  }
   const auto found = std::ranges::find_if(
       table_kinds(), [&table](const TableKind& kind) { return missing_columns(kind, table).empty(); });
   return found == table_kinds().end() ? nullptr : &*found;

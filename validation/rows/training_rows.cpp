@@ -24,9 +24,6 @@ scenario::ScenarioSpec training_cluster(RowReader& reader, collective::NcclSetti
   }
   catalog::NodePool& pool = spec.cluster.only_pool("a row");
   const int in_node = pool.node.gpus;
-  if (pool.count > 1 && !same_name(row.text("fabric"), "none") && row.has("nvlink_domain")) {
-    pool.node.nvlink_domain = round_up(row.get<int>("nvlink_domain", {1, 1024}), in_node);
-  }
   const int domain = pool.node.domain_gpus();
   // A run over several racks had room to keep its groups inside them, by using a power of two of each.
   const int used = domain > in_node ? static_cast<int>(std::bit_floor(1U * domain)) : domain;
