@@ -3,6 +3,8 @@ find_package(Threads REQUIRED)
 
 rackcast_folder(validation USES scenario SUBFOLDERS rows tables scores fit acceptance diagnosis PRIVATE Eigen3::Eigen Threads::Threads)
 
+rackcast_embed(rackcast_validation validation shipped_known_errors ${CMAKE_CURRENT_SOURCE_DIR}/acceptance/known_errors.csv)
+
 set(tables gemm attention memory collectives expert_dispatch training training_current serving)
 list(TRANSFORM tables REPLACE "(.+)" "${CMAKE_CURRENT_SOURCE_DIR}/measurements/\\1.csv")
 rackcast_embed(rackcast_validation validation shipped_measurements ${tables})

@@ -1,18 +1,13 @@
-#include "models/formats/jobs/job_trace.h"
-#include "models/formats/logs/failure_logs.h"
-#include "models/formats/logs/link_benchmarks.h"
-#include "models/formats/logs/nccl_tests.h"
+#include "models/formats/import/file_kinds.h"
 #include "models/formats/site/cluster_draft.h"
 #include "models/formats/site/scan_text.h"
 #include "models/formats/site/survey.h"
 #include "models/formats/traces/load_trace.h"
-#include "models/formats/traces/request_file.h"
 #include "models/scenario/cluster_source.h"
 #include "models/scenario/format_version.h"
 #include "models/scenario/run/platform.h"
 #include "models/topology/topology.h"
 #include "sim/io/format.h"
-#include "sim/io/host_list.h"
 #include "sim/io/output_file.h"
 #include "sim/io/strings.h"
 #include "sim/settings/yaml.h"
@@ -24,118 +19,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <span>
 
 namespace rackcast::cli {
 namespace {
 
-struct ImportKind {
-  std::string_view name;
-  /// Returns false, having written nothing, for a file of another kind. Throws InputError for a broken one.
-  bool (*read)(const formats::SurveyFile& file);
-  /// What else such a file is for.
-  std::string_view use;
-  /// One that describes hardware goes into the cluster. A trace may be binary, huge or a folder,
-  /// so it is asked first, with no text, and opens the file itself.
-  enum class Role { hardware, other, trace } role = Role::hardware;
-};
-
-bool import_nccl_tests(const formats::SurveyFile& file) {
-  const std::vector<formats::NcclTestsRun> runs = formats::parse_nccl_tests(file.text);
-  if (runs.empty()) {
-    return false;
-  }
-  std::size_t rows = 0;
-  const formats::NcclTestsRun::Timing* last = nullptr;
-  for (const formats::NcclTestsRun& run : runs) {
-    rows += run.timings.size();
-    last = run.timings.empty() ? last : &run.timings.back();
-  }
-  file.facts.set("rows", rows);
-  file.facts.set("runs", runs.size());
-  if (last != nullptr) {
-    file.facts.set("last_size_bytes", std::llround(std::min(last->bytes, 1e18)));
-    file.facts.set("last_bus_bandwidth_bytes_per_s", std::round(std::min(last->bus_gb_per_s, 1e9) * 1e9));
-  }
-  if (std::ranges::any_of(runs, [](const formats::NcclTestsRun& run) { return run.wrong_at.has_value(); })) {
-    file.facts.set("wrong_values", true);
-  }
-  if (std::ranges::any_of(
-          runs, [](const formats::NcclTestsRun& run) { return run.broken_at || run.timings.empty(); })) {
-    file.facts.set("aborted", true);
-  }
-  // A job may use only some of a host's GPUs, so the log gives their kind but not their number.
-  if (!runs.front().ranks.empty()) {
-    file.survey.nodes.push_back({.file = file.name, .gpu = {runs.front().ranks.front().gpu}});
-  }
-  return true;
-}
-
-bool import_perftest(const formats::SurveyFile& file) {
-  const std::vector<formats::PerftestRun> runs = formats::parse_perftest(file.text, file.name);
-  for (const formats::PerftestRun& run : runs) {
-    file.survey.kind = run.kind;
-    file.survey.mtu = run.mtu;
-    file.survey.link_rate = std::max(file.survey.link_rate, run.filled_port());
-  }
-  if (!runs.empty()) {
-    report_perftest(runs, file.facts);
-  }
-  return !runs.empty();
-}
-
-bool import_nvbandwidth(const formats::SurveyFile& file) {
-  const std::optional<formats::NvbandwidthLog> log = formats::parse_nvbandwidth(file.text, file.name);
-  if (log) {
-    report_nvbandwidth(*log, file.facts);
-  }
-  if (log && !log->devices.empty()) {
-    file.survey.nodes.push_back(
-        {.file = file.name, .gpu = {log->devices.front()}, .gpus = static_cast<int>(log->devices.size())});
-  }
-  return log.has_value();
-}
-
-bool import_trace(const formats::SurveyFile& file) {
-  return formats::describe_trace(file.name, file.facts);
-}
-
-/// For a reader that adds nothing to the cluster.
-template <bool (*Describe)(std::string_view, const std::string&, const Record&)>
-bool described(const formats::SurveyFile& file) {
-  return Describe(file.text, file.name, file.facts);
-}
-
-/// In the order that they are asked.
-std::span<const ImportKind> import_kinds() {
-  using enum ImportKind::Role;
-  static const std::vector<ImportKind> kinds{
-      {"trace", import_trace,
-       "replay it with rackcast run, and add --set cluster=cluster.yaml for your own cluster", trace},
-      {"iblinkinfo", formats::read_iblinkinfo},
-      {"ibnetdiscover", formats::read_ibnetdiscover},
-      {"nccl-tests", import_nccl_tests, "give it to rackcast validate or calibrate"},
-      {"ibstat", formats::read_ibstat},
-      {"nvidia-smi-topo", formats::read_smi_topology},
-      {"nvidia-smi-q", formats::read_smi_query},
-      {"nccl-topo-xml", formats::read_nccl_xml},
-      {"topology.conf", formats::read_slurm_topology},
-      {"topology.yaml", formats::read_slurm_yaml},
-      {"perftest", import_perftest, "give it to rackcast calibrate"},
-      {"nvbandwidth", import_nvbandwidth, "give it to rackcast calibrate"},
-      {"request-trace", described<formats::describe_request_trace>,
-       "give it to a serve job as requests: {trace: FILE}", other},
-      {"sacct", described<formats::describe_sacct>, "name it in a scenario as scheduler.trace", other},
-      {"job-trace", described<formats::describe_job_table>, "name it in a scenario as scheduler.trace",
-       other},
-      {"fault-trace", described<formats::describe_fault_trace>,
-       "name it in a scenario as operations.failures.trace, with observed: {nodes}", other},
-      {"xid-log", described<formats::describe_xid_log>,
-       "name it in a scenario as operations.failures.xid_logs, with observed: {nodes, duration}", other},
-  };
-  return kinds;
-}
+using formats::import_kinds;
+using formats::ImportKind;
 
 class Importer {
 public:
@@ -155,7 +45,8 @@ public:
     // A pipe can be read only once.
     const bool traced = (is_folder || is_plain) && read(path, {}, ImportKind::Role::trace, entry);
     if (is_folder) {
-      for (const std::string& file : depth < deepest ? files_within(path) : std::vector<std::string>{}) {
+      for (const std::string& file :
+           depth < deepest ? formats::files_within(path) : std::vector<std::string>{}) {
         // The files of a folder's ranks are one trace.
         if (!traced || !std::filesystem::is_regular_file(file, failure) || !formats::is_trace(file)) {
           add(file, depth + 1);
@@ -183,24 +74,11 @@ public:
   }
 
   formats::ClusterSurvey survey;
+  formats::LogSurvey logs;
   /// The job's file that was named alone, and its text.
   std::optional<std::pair<formats::JobFormat, std::string>> job;
 
 private:
-  static std::vector<std::string> files_within(const std::filesystem::path& folder) {
-    std::vector<std::string> files;
-    std::error_code failure;
-    for (const auto& entry : std::filesystem::directory_iterator{folder, failure}) {
-      files.insert(files.end(), entry.path().filename().string().starts_with('.') ? 0 : 1, entry.path());
-    }
-    if (failure) {
-      throw InputError(
-          fmt::format("{}: cannot list it ({}); check the path", folder.string(), failure.message()));
-    }
-    std::ranges::sort(files, natural_less);
-    return files;
-  }
-
   static std::optional<std::string> text_of(const InputPath& file, bool may_skip) {
     try {
       return formats::scan::read_file(file);
@@ -233,6 +111,9 @@ private:
   bool fill(const Record& entry, const ImportKind& kind, const std::string& name, std::string_view text) {
     entry.set("kind", kind.name);
     const bool fits = kind.read({name, text, entry.child("facts"), survey});
+    if (fits && kind.keep != nullptr) {
+      kind.keep(name, text, logs);
+    }
     if (fits && !kind.use.empty()) {
       entry.set("use", kind.use);
     }
@@ -245,8 +126,9 @@ private:
             std::optional<Record> entry) {
     bool found = false;
     for (const ImportKind& kind : import_kinds()) {
-      if (kind.role != role || (found && role != ImportKind::Role::hardware) ||
-          ((found || !entry) && !is_of(kind, name, text))) {
+      const bool is_asked =
+          found ? role == ImportKind::Role::hardware && kind.may_share_a_file() : kind.role == role;
+      if (!is_asked || ((found || !entry) && !is_of(kind, name, text))) {
         continue;
       }
       entry = entry ? entry : new_entry(name);
@@ -286,9 +168,9 @@ private:
   bool alone_;
 };
 
-void report_draft(const Record& report, const formats::ClusterDraft& draft) {
+void report_inspection(const Record& report, const formats::Inspection& inspection) {
   const Record findings = report.list("findings");
-  for (const formats::ClusterFinding& finding : draft.findings) {
+  for (const formats::ClusterFinding& finding : inspection.findings) {
     const Record entry = findings.append();
     entry.set("kind", finding.kind);
     entry.set("message", finding.message);
@@ -297,17 +179,23 @@ void report_draft(const Record& report, const formats::ClusterDraft& draft) {
       hosts.append(host);
     }
   }
-  const Record assumptions = report.list("assumptions");
-  for (const std::string& assumption : draft.assumptions) {
-    assumptions.append(assumption);
+  const Record checked = report.list("checked");
+  for (const std::string& what : inspection.checked) {
+    checked.append(what);
+  }
+  const Record unjudged = report.list("not_judged");
+  for (const auto& [what, reason] : inspection.unjudged) {
+    const Record entry = unjudged.append();
+    entry.set("what", what);
+    entry.set("reason", reason);
   }
 }
 
-void import_cluster(const formats::ClusterSurvey& survey, const ImportArguments& arguments,
-                    const std::optional<OutputFile>& output, const Record& report) {
+formats::ClusterDraft import_cluster(const formats::ClusterSurvey& survey, const ImportArguments& arguments,
+                                     const std::optional<OutputFile>& output, const Record& report) {
   const Catalog catalog;
   const Node gpu = arguments.gpu.empty() ? Node{} : parse_yaml_value(arguments.gpu, {"--gpu", {}});
-  const formats::ClusterDraft draft = draft_cluster(survey, named_node(arguments, catalog), catalog, gpu);
+  formats::ClusterDraft draft = draft_cluster(survey, named_node(arguments, catalog), catalog, gpu);
   const std::string text = cluster_text(draft, survey.files);
   // What is reported is the file as a run will read it.
   const Node document = parse_yaml(text, {"the imported cluster", {}});
@@ -315,11 +203,15 @@ void import_cluster(const formats::ClusterSurvey& survey, const ImportArguments&
   scenario::ClusterSource source;
   const catalog::ClusterSpec cluster = source.read(Node::mapping(keys, document.position()), catalog);
   source.locating([&] { scenario::report_cluster(report.child("cluster"), Topology{cluster}); });
-  report_draft(report, draft);
+  const Record assumptions = report.list("assumptions");
+  for (const std::string& assumption : draft.assumptions) {
+    assumptions.append(assumption);
+  }
   if (output) {
     output->write(text);
     report.set("written_to", arguments.output);
   }
+  return draft;
 }
 
 } // namespace
@@ -350,14 +242,16 @@ void import_command(const ImportArguments& arguments) {
   // Logs of benchmarks alone make a cluster only for one who asks.
   const bool asked = !arguments.output.empty() || !arguments.node.empty() || !arguments.gpu.empty();
   const std::vector<Record> files = report.items("files");
+  formats::ClusterDraft draft;
   if (std::ranges::any_of(files, [](const Record& file) { return !file.has("use") || file.has("also"); }) ||
       (asked && !survey.files.empty())) {
-    import_cluster(survey, arguments, output, report);
+    draft = import_cluster(survey, arguments, output, report);
   } else if (asked) {
     throw InputError(
         "none of these files describes hardware; leave -o, --node and --gpu out, or add the output of "
         "ibnetdiscover, ibstat or nvidia-smi, or name one job's file alone");
   }
+  report_inspection(report, inspect(survey, draft, importer.logs, {}, Catalog{}));
   print(arguments.json ? report.json() + "\n" : report::summarise_import(report));
 }
 

@@ -6,9 +6,9 @@
 #include "tools/report/html/page.h"
 #include "tools/report/text/layout.h"
 #include "tools/report/text/summary.h"
+#include "validation/acceptance/acceptance.h"
 #include "validation/grouping.h"
 #include "validation/rows/write_scenario.h"
-#include "validation/scores/acceptance.h"
 #include "validation/scores/scores.h"
 #include "validation/tables/measurements.h"
 
@@ -98,9 +98,11 @@ bool validate_command(const ValidateArguments& arguments) {
       OutputFile::if_named("--predictions", arguments.predictions, arguments.input.ledger);
   const auto page = OutputFile::if_named("--report", arguments.report, arguments.input.ledger);
   const Catalog catalog = arguments.catalog();
-  validation::Measurements measurements = load_measurements(arguments.input, catalog);
-  const bool fails_anyway = arguments.tolerance && !measurements.faults.empty();
-  if (!fails_anyway) {
+  validation::SiteFiles files = arguments.tolerance
+                                    ? read_site_files(arguments.input, catalog, tolerance)
+                                    : validation::SiteFiles{load_measurements(arguments.input, catalog)};
+  validation::Measurements& measurements = files.measurements;
+  if (!arguments.tolerance) {
     measurements.require_rows();
   }
   if (arguments.scenario_line) {
@@ -111,7 +113,7 @@ bool validate_command(const ValidateArguments& arguments) {
     validation::require_column(measurements.tables, column, "--by");
   }
   predict_with_progress(measurements.cases, catalog);
-  if (!fails_anyway &&
+  if (!arguments.tolerance &&
       std::ranges::count(measurements.cases, std::string{}, &validation::Case::failure) == 0) {
     throw InputError(measurements.cases.front().failure);
   }
@@ -120,16 +122,21 @@ bool validate_command(const ValidateArguments& arguments) {
   report.set("version", scenario::format_version);
   write_scores(report, measurements.cases, arguments.by_columns);
   write_coverage(report, measurements.cases);
-  const bool passed =
-      !arguments.tolerance || check_acceptance(report.child("acceptance"), measurements, catalog, tolerance);
+  validation::Verdict verdict;
+  if (arguments.tolerance) {
+    const validation::KnownErrors known{
+        arguments.profile.empty() ? Node{} : load_yaml({arguments.profile, arguments.input.ledger})};
+    verdict = judge(files, known, catalog, tolerance);
+    write_verdict(report.child("acceptance"), verdict);
+  }
   if (predictions) {
     predictions->write(predictions_csv(measurements.tables, measurements.cases));
   }
   arguments.print_report(report, measurements, report::summarise_validation);
   if (page) {
-    page->write(report::validation_report(arguments.typed, report, measurements.cases));
+    page->write(report::validation_report(arguments.typed, report, measurements.cases, verdict.curves));
   }
-  return passed;
+  return verdict.passed();
 }
 
 } // namespace rackcast::cli

@@ -9,9 +9,10 @@ namespace rackcast::validation {
 namespace {
 
 /// Rows that differ in one of these did not come from one sweep over sizes.
-constexpr std::array<std::string_view, 16> sweep_columns{
-    "run",   "source", "host",          "hosts", "device", "peer_host", "rail",   "gpu",
-    "ranks", "nodes",  "gpus_per_node", "env",   "op",     "kernel",    "groups", "nccl_version"};
+constexpr std::array sweep_columns{"split",     "rails", "intra",  "fabric", "nic_gbps",    "nics_per_node",
+                                   "algorithm", "run",   "source", "host",   "hosts",       "device",
+                                   "peer_host", "rail",  "gpu",    "ranks",  "nodes",       "gpus_per_node",
+                                   "env",       "op",    "kernel", "groups", "nccl_version"};
 
 std::string operation_of(const Row& row) {
   return std::string{row.text(row.has("op") ? "op" : row.has("kernel") ? "kernel" : "dtype")};
@@ -39,13 +40,27 @@ std::vector<std::string> hosts_of(const Row& row) {
       hosts.emplace_back(row.text(column));
     }
   }
+  // A log without a banner stands for its hosts, and is none of them.
+  std::erase(hosts, row.position().source->name);
   return hosts;
+}
+
+bool measures_a_rate(const Case& each) {
+  return each.outputs[0].shown_as.ends_with("_per_s");
 }
 
 } // namespace
 
 double size_of(const Case& each) {
   return each.row.get_or(each.kind->sizes.column, 0.0);
+}
+
+double time_taken(const Case& each) {
+  return measures_a_rate(each) ? 1 / *each.measured[0] : *each.measured[0];
+}
+
+double time_over_model(const Case& each) {
+  return measures_a_rate(each) ? each.ratio() : 1 / each.ratio();
 }
 
 SizeBand band_of(const Case& each) {

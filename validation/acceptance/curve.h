@@ -9,6 +9,9 @@ namespace rackcast::validation {
 /// One of a table's three ranges of sizes. For collectives they are under 1 MiB, 1 to 64 MiB, and 64 MiB and
 /// up.
 enum class SizeBand { small, middle, large };
+constexpr auto names_of(SizeBand /*tag*/) {
+  return std::array{"small", "middle", "large"};
+}
 inline constexpr std::array size_bands{SizeBand::small, SizeBand::middle, SizeBand::large};
 
 /// A row that states no size counts as large.
@@ -49,6 +52,11 @@ struct Curve {
 
 /// The value in the column that orders a curve: for a collective, its bytes. Zero if the row has none.
 double size_of(const Case& each);
+
+/// The time that a scored row took, in any unit: its measurement, or one over that where it is a rate.
+double time_taken(const Case& each);
+/// That over the predicted time.
+double time_over_model(const Case& each);
 
 /// Sorts cases into curves, in the order that they first appear. The cases must outlive the curves.
 std::vector<Curve> make_curves(const std::vector<const Case*>& cases);

@@ -26,6 +26,12 @@ struct Finding {
   std::vector<SizeBand> bands;
   double over_siblings = 0;
   double over_model = 0;
+
+  /// The part and the evidence, as one sentence.
+  [[nodiscard]] std::string message() const;
 };
+
+/// `command` through ssh if there is exactly one host, and else as it is.
+std::string on_host(std::span<const std::string> hosts, std::string_view command);
 
 } // namespace rackcast::validation

@@ -19,8 +19,6 @@ std::span<const EmbeddedFile> shipped_measurements();
 
 namespace {
 
-constexpr int max_table_mb = 50;
-
 std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder) {
   std::vector<std::filesystem::path> files;
   std::error_code failure;
@@ -56,56 +54,6 @@ void add_capture_faults(const Table& table, std::vector<std::string>& faults) {
     }
   }
 }
-
-class MeasurementLoader {
-public:
-  MeasurementLoader(const Site* site, const Catalog& catalog) : site_(site), catalog_(catalog) {}
-
-  void add_path(const InputPath& path) {
-    if (std::error_code ignored; !std::filesystem::is_directory(path, ignored)) {
-      if (!add_file(path, true)) {
-        loaded.skipped_files.push_back(path.string());
-      }
-      return;
-    }
-    for (const std::filesystem::path& file : files_in(path)) {
-      const std::string extension = lower_case(file.extension().string());
-      const bool readable = extension == ".csv" || extension == ".tsv" || extension == ".log" ||
-                            extension == ".out" || extension == ".txt" || extension == ".json";
-      if (!readable || !add_file(path.found(file), false)) {
-        loaded.skipped_files.push_back(file.string());
-      }
-    }
-  }
-
-  Measurements loaded;
-
-private:
-  /// False for a file that holds something else. That is an error in one that the user `named`.
-  bool add_file(const InputPath& file, bool named) {
-    const std::string text = read_text_file(file, max_table_mb);
-    if (const std::vector<formats::NcclTestsRun> runs = formats::parse_nccl_tests(text); !runs.empty()) {
-      LogTable log = tabulate_log(runs, file.string(), site_, catalog_);
-      loaded.tables.push_back(std::move(log.table));
-      loaded.faults.insert(loaded.faults.end(), log.faults.begin(), log.faults.end());
-      return true;
-    }
-    if (!named && !lower_case(file.extension().string()).ends_with("sv")) {
-      return false;
-    }
-    Table table = parse_table(text, file.string());
-    add_capture_faults(table, loaded.faults);
-    if (named ? is_capture_note(table) : find_kind(table) == nullptr) {
-      return false;
-    }
-    kind_of(table);
-    loaded.tables.push_back(std::move(table));
-    return true;
-  }
-
-  const Site* site_;
-  const Catalog& catalog_;
-};
 
 /// Keeps the rows that meet the condition.
 void select_rows(std::span<Table> tables, std::string_view condition) {
@@ -196,28 +144,72 @@ void Measurements::require_rows() const {
                        : fmt::format("{}: the table has a header but no rows", tables.front().name));
 }
 
-Measurements load_measurements(const MeasurementInput& input, const Catalog& catalog) {
-  const std::shared_ptr<const Site> site =
-      input.cluster.empty() ? nullptr
-                            : std::make_shared<const Site>(InputPath{input.cluster, input.ledger}, catalog);
-  MeasurementLoader loader{site.get(), catalog};
-  for (const std::string& file : input.files) {
-    loader.add_path({file, input.ledger});
+MeasurementLoader::MeasurementLoader(const MeasurementInput& input, const Catalog& catalog)
+    : input_(input), catalog_(catalog),
+      site_(input.cluster.empty()
+                ? nullptr
+                : std::make_shared<const Site>(InputPath{input.cluster, input.ledger}, catalog)) {}
+
+void MeasurementLoader::add_path(const InputPath& path) {
+  if (std::error_code ignored; !std::filesystem::is_directory(path, ignored)) {
+    if (!add_text(path, read_text_file(path, max_table_mb), true)) {
+      loaded.skipped_files.push_back(path.string());
+    }
+    return;
   }
-  Measurements measurements = std::move(loader.loaded);
-  if (input.files.empty()) {
+  for (const std::filesystem::path& file : files_in(path)) {
+    const std::string extension = lower_case(file.extension().string());
+    const bool readable = extension == ".csv" || extension == ".tsv" || extension == ".log" ||
+                          extension == ".out" || extension == ".txt" || extension == ".json";
+    if (!readable || !add_text(file, read_text_file(path.found(file), max_table_mb), false)) {
+      loaded.skipped_files.push_back(file.string());
+    }
+  }
+}
+
+bool MeasurementLoader::add_text(const std::filesystem::path& file, std::string_view text, bool named) {
+  if (const std::vector<formats::NcclTestsRun> runs = formats::parse_nccl_tests(text); !runs.empty()) {
+    LogTable log = tabulate_log(runs, file.string(), site_.get(), catalog_);
+    loaded.tables.push_back(std::move(log.table));
+    loaded.faults.insert(loaded.faults.end(), log.faults.begin(), log.faults.end());
+    return true;
+  }
+  if (!named && !lower_case(file.extension().string()).ends_with("sv")) {
+    return false;
+  }
+  Table table = parse_table(text, file.string());
+  add_capture_faults(table, loaded.faults);
+  if (named ? is_capture_note(table) : find_kind(table) == nullptr) {
+    return false;
+  }
+  kind_of(table);
+  loaded.tables.push_back(std::move(table));
+  return true;
+}
+
+Measurements MeasurementLoader::finish() {
+  Measurements measurements = std::move(loaded);
+  if (input_.files.empty()) {
     for (const EmbeddedFile& file : shipped_measurements()) {
       measurements.tables.push_back(parse_table(file.text, std::string{file.name}));
     }
   }
-  for (const std::string& condition : input.conditions) {
+  for (const std::string& condition : input_.conditions) {
     select_rows(measurements.tables, condition);
   }
   for (Table& table : measurements.tables) {
-    note_unread_words(table, catalog);
+    note_unread_words(table, catalog_);
   }
-  measurements.cases = make_cases(measurements.tables, site, input.ledger);
+  measurements.cases = make_cases(measurements.tables, site_, input_.ledger);
   return measurements;
+}
+
+Measurements load_measurements(const MeasurementInput& input, const Catalog& catalog) {
+  MeasurementLoader loader{input, catalog};
+  for (const std::string& file : input.files) {
+    loader.add_path({file, input.ledger});
+  }
+  return loader.finish();
 }
 
 void require_column(std::span<const Table> tables, std::string_view column, std::string_view option) {

@@ -28,6 +28,31 @@ struct Measurements {
   void require_rows() const;
 };
 
+inline constexpr int max_table_mb = 50;
+
+/// The steps of load_measurements(), for a caller that finds its own files. Its arguments must outlive it.
+class MeasurementLoader {
+public:
+  MeasurementLoader(const MeasurementInput& input, const Catalog& catalog);
+
+  /// A file, or the tables and logs of one folder.
+  void add_path(const InputPath& path);
+  /// False for a file that holds something else. That is an error in one that the user `named`.
+  bool add_text(const std::filesystem::path& file, std::string_view text, bool named);
+  /// Selects the rows, and makes their cases.
+  Measurements finish();
+
+  /// Null without `--cluster`.
+  [[nodiscard]] const Site* site() const { return site_.get(); }
+
+  Measurements loaded;
+
+private:
+  const MeasurementInput& input_;
+  const Catalog& catalog_;
+  std::shared_ptr<const Site> site_;
+};
+
 /// Throws InputError for a condition on a column that no table has, or one that leaves no row.
 Measurements load_measurements(const MeasurementInput& input, const Catalog& catalog);
 

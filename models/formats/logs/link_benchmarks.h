@@ -45,6 +45,8 @@ struct NvbandwidthLog {
     std::vector<double> cells;
     /// Whether its SUM line came.
     bool whole = false;
+    /// The row and the column of each cell.
+    std::vector<std::pair<int, int>> places;
 
     [[nodiscard]] double mean() const;
   };

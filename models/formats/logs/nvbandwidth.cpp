@@ -38,10 +38,12 @@ public:
       read_sum(line, words);
     } else if (open_ && scan::small_number(words[0])) {
       // Column headings are whole numbers, and cells have decimals.
-      for (const std::string_view word : std::span{words}.subspan(1)) {
+      for (int column = 0; const std::string_view word : std::span{words}.subspan(1)) {
         if (const auto cell = scan::real_number(word); cell && word.find('.') != std::string_view::npos) {
           log.tests.back().cells.push_back(*cell * 1e9);
+          log.tests.back().places.emplace_back(*scan::small_number(words[0]), column);
         }
+        ++column;
       }
     }
   }

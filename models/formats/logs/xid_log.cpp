@@ -54,6 +54,14 @@ std::optional<XidMention> find_xid(std::string_view line) {
   return std::nullopt;
 }
 
+/// Of "gpu 0000:b3:00.0", without the function.
+std::optional<std::string> gpu_address_in(std::string_view line) {
+  const std::size_t at = line.find("gpu ");
+  std::string_view address = at == std::string_view::npos ? "" : line.substr(at + 4);
+  address = address.substr(0, address.find_first_not_of("0123456789abcdef:"));
+  return std::ranges::count(address, ':') == 2 ? std::optional{std::string{address}} : std::nullopt;
+}
+
 struct LogOrigin {
   std::string host;
   std::optional<double> seconds;
@@ -150,7 +158,9 @@ public:
     }
     const bool graver = line.effect.recovery > incident.effect.recovery;
     if (line.name != remedy_name && (graver || incident.name == remedy_name)) {
-      incident = {line.name, {line.effect.scope, incident.effect.recovery}};
+      const catalog::FailureRecovery so_far = incident.effect.recovery;
+      incident = line;
+      incident.effect.recovery = so_far;
     }
     incident.effect.recovery = std::max(incident.effect.recovery, line.effect.recovery);
   }
@@ -185,7 +195,8 @@ operations::XidLog parse_xid_log(std::string_view text) {
   IncidentGrouper grouper;
   std::set<std::pair<std::string, std::string>> gpus;
   LogOrigin origin;
-  while (!text.empty()) {
+  std::string last_address;
+  for (int number = 1; !text.empty(); ++number) {
     const std::string line = squeezed_line(take_line(text).substr(0, longest_line));
     const std::optional<XidMention> xid = find_xid(line);
     const bool lost = holds(line, lost_gpu_words);
@@ -200,6 +211,8 @@ operations::XidLog parse_xid_log(std::string_view text) {
         !prefix.empty()) {
       origin = origin_of(prefix);
     }
+    // The words for a lost GPU may come two lines after its address.
+    last_address = gpu_address_in(line).value_or(last_address);
     if (!xid && !lost) {
       continue;
     }
@@ -212,7 +225,11 @@ operations::XidLog parse_xid_log(std::string_view text) {
     log.sxid_lines += xid && xid->of_switch ? 1 : 0;
     log.fallen_off_bus_lines += lost ? 1 : 0;
     log.lines_without_time += origin.seconds ? 0 : 1;
-    grouper.add(origin, of_gpu ? xid->device : "", incident_of(line, xid));
+    operations::XidIncident incident = incident_of(line, xid);
+    incident.line = number;
+    incident.host = origin.host;
+    incident.device = xid ? xid->device : last_address;
+    grouper.add(origin, of_gpu ? xid->device : "", incident);
   }
   log.gpus_with_xid = std::ssize(gpus);
   log.incidents = grouper.finish();

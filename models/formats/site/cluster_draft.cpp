@@ -56,7 +56,9 @@ void report_islands(ClusterDraft& draft) {
                      islands.size(), scan::some_of(parts))});
   } else if (planes) {
     draft.findings.push_back(
-        {"split_fabric", "no cable joins the rails to each other, so traffic must keep to its rail"});
+        {.kind = "split_fabric",
+         .message = "no cable joins the rails to each other, so traffic must keep to its rail",
+         .is_fault = false});
   }
 }
 

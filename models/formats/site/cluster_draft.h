@@ -12,6 +12,12 @@ struct ClusterFinding {
   std::string kind;
   std::string message;
   std::vector<std::string> hosts;
+  /// What it is about, where that is narrower than the hosts: "mlx5_2 port 1 of node7".
+  std::string part;
+  /// False for what may well be meant, such as a switch's spare ports.
+  bool is_fault = true;
+  /// Which link is slow, if one is.
+  enum class Link { cable, pcie, nvlink } link = Link::cable;
 };
 
 /// The cluster that a survey describes.

@@ -99,8 +99,8 @@ struct NodeScan {
   /// By GPU, in watts: as set, and as the board would have it.
   std::vector<std::pair<double, double>> power_limits;
   bool gpudirect_rdma = true;
-  /// Such as "GPU 3 is slowed by heat".
-  std::vector<std::string> complaints;
+  /// A GPU, and words such as "is slowed by heat".
+  std::vector<std::pair<int, std::string>> complaints;
 };
 
 /// Slurm's topology.conf or topology.yaml.

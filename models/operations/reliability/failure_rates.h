@@ -41,6 +41,10 @@ struct XidIncident {
   /// Such as "xid-79", "nvswitch" or "gpu-lost".
   std::string name;
   catalog::FailureEffect effect;
+  /// Where the gravest line is, and the node and PCI address that it names, if it does.
+  int line = 0;
+  std::string host;
+  std::string device;
 };
 
 struct XidLog {

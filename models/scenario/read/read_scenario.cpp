@@ -158,6 +158,8 @@ Catalog read_profile(const Catalog& catalog, const Node& node) {
     keys.custom(section.name, "mapping", "",
                 [&](const Node& entries) { section.check(catalog, changed, entries); });
   }
+  // Only `validate --tolerance` has a use for these, and it reads them.
+  keys.custom(known_errors_key, "list", "", [](const Node& list) { static_cast<void>(list.items()); });
   keys.read(profile);
   return changed;
 }

@@ -17,5 +17,7 @@ void visit_scenario_keys(const std::function<void(const Keys&)>& visit);
 
 /// `catalog` under a profile: a mapping from section to entries, or the path of a file that holds one.
 Catalog read_profile(const Catalog& catalog, const Node& node);
+/// The key of a profile under which `calibrate` lists the errors that it could not fit away.
+inline constexpr std::string_view known_errors_key = "known_errors";
 
 } // namespace rackcast::scenario

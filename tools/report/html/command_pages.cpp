@@ -1,7 +1,8 @@
 #include "sim/io/shell_word.h"
 #include "tools/report/html/page.h"
 #include "tools/sweep/sweep.h"
-#include "validation/case.h"
+#include "validation/acceptance/acceptance.h"
+#include "validation/acceptance/curve_findings.h"
 
 #include <fmt/core.h>
 
@@ -25,6 +26,45 @@ void write_validation_point(const Record& point, const validation::Case& each, s
   point.set("graded", each.graded);
   point.set("source", each.source);
   point.set("at", fmt::format("{}:{}", file.substr(file.rfind('/') + 1), each.row.position().line));
+}
+
+/// A collective is drawn as its rate against its size, and other work as its speed over the model's.
+void write_curve(const Record& view, const validation::CurveVerdict& verdict) {
+  constexpr std::size_t most_points = 60;
+  const validation::Curve& curve = verdict.curve;
+  view.set("title", fmt::format("{}: {}", curve.name(), work_name(curve)));
+  view.set("size_column", curve.kind().sizes.column);
+  if (verdict.wiring) {
+    view.set("line_rate", verdict.wiring->line_rate);
+  }
+  for (const validation::BandVerdict& band : verdict.bands) {
+    write_band(view.list("bands").append(), curve.kind(), band);
+  }
+  const Record points = view.list("points");
+  const std::size_t count = std::min(curve.points.size(), most_points);
+  for (std::size_t i = 0; i < count; ++i) {
+    const validation::Case& each = *curve.points[i * curve.points.size() / count];
+    const Record point = points.append();
+    const double speed = verdict.wiring ? measured_rate_of(each) : 1 / time_over_model(each);
+    point.set("size", size_of(each));
+    point.set("measured", speed);
+    point.set("predicted", speed * time_over_model(each));
+    point.set("band", name_of(band_of(each)));
+  }
+}
+
+/// Those that failed come first.
+void write_curves(const Record& list, const std::vector<validation::CurveVerdict>& curves) {
+  constexpr std::size_t most_curves = 200;
+  std::size_t written = 0;
+  for (const bool failed : {true, false}) {
+    for (const validation::CurveVerdict& verdict : curves) {
+      if (failed == (verdict.impossible != nullptr || !verdict.slow_bands().empty()) &&
+          written++ < most_curves) {
+        write_curve(list.append(), verdict);
+      }
+    }
+  }
 }
 
 } // namespace
@@ -53,7 +93,8 @@ std::string sweep_report(const Scenario& scenario, std::span<const std::string> 
 }
 
 std::string validation_report(std::span<const std::string> arguments, const Record& scores,
-                              std::span<const validation::Case> cases) {
+                              std::span<const validation::Case> cases,
+                              const std::vector<validation::CurveVerdict>& curves) {
   constexpr std::size_t most_points = 12'000;
   std::map<std::string, std::vector<std::pair<const validation::Case*, std::size_t>>> by_score;
   for (const validation::Case& each : cases) {
@@ -74,6 +115,7 @@ std::string validation_report(std::span<const std::string> arguments, const Reco
       write_validation_point(points.append(), *each, output);
     }
   }
+  write_curves(page.views.list("curves"), curves);
   return render_page(page);
 }
 

@@ -7,6 +7,7 @@
 
 namespace rackcast::validation {
 struct Case;
+struct CurveVerdict;
 } // namespace rackcast::validation
 
 namespace rackcast::sweep {
@@ -39,6 +40,7 @@ std::string render_page(const ReportPage& page);
 std::string sweep_report(const Scenario& scenario, std::span<const std::string> arguments, bool exact,
                          const sweep::SweepTable& table);
 std::string validation_report(std::span<const std::string> arguments, const Record& scores,
-                              std::span<const validation::Case> cases);
+                              std::span<const validation::Case> cases,
+                              const std::vector<validation::CurveVerdict>& curves);
 
 } // namespace rackcast::report

@@ -34,7 +34,17 @@ std::string facts_line(const Record& entry) {
 std::string findings_section(const Record& report) {
   constexpr int most_of_a_kind = 15;
   const std::vector<Record> findings = report.items("findings");
-  std::string text = findings.empty() ? "\nFound nothing wrong.\n" : "\nFound\n";
+  std::string checked;
+  for (const Record& what : report.items("checked")) {
+    checked += bullet(what.text(""));
+  }
+  std::string unjudged;
+  for (const Record& entry : report.items("not_judged")) {
+    unjudged += bullet(fmt::format("{}: {}", entry.text("what"), entry.text("reason")));
+  }
+  std::string text = !findings.empty() ? "\nFound\n"
+                     : checked.empty() ? ""
+                                       : "\nFound nothing wrong in what was checked.\n";
   std::map<std::string, int> counts;
   int hidden = 0;
   for (const Record& finding : findings) {
@@ -44,10 +54,9 @@ std::string findings_section(const Record& report) {
       ++hidden;
     }
   }
-  return text +
-         (hidden > 0
-              ? bullet(fmt::format("and {} more like these, which --json and the cluster file list", hidden))
-              : "");
+  text += hidden > 0 ? bullet(fmt::format("and {} more like these, which --json lists", hidden)) : "";
+  return text + (checked.empty() ? "" : "\nChecked\n" + checked) +
+         (unjudged.empty() ? "" : "\nNot judged\n" + unjudged);
 }
 
 std::string assumptions_section(const Record& report) {
@@ -135,7 +144,7 @@ std::string summarise_import(const Record& report) {
         printable(file.text("")));
   }
   if (!report.has("cluster")) {
-    return report.has("job") ? text + imported_job_section(report) : text;
+    return report.has("job") ? text + imported_job_section(report) : text + findings_section(report);
   }
   text += "\n" + summarise_cluster(report) + findings_section(report) + "\nAssumed\n" +
           assumptions_section(report);

@@ -88,18 +88,35 @@ std::string bullet_list(std::string_view title, const std::vector<Record>& items
 
 std::string passed_over(const Record& report) {
   return bullet_list("Rows with no prediction", report.items("unpredicted"), "reason") +
-         (report.has("acceptance") ? "" : bullet_list("Runs that went wrong", report.items("faults"), "")) +
-         bullet_list("Files with no measurements to simulate", report.items("skipped_files"), "") +
+         (report.has("acceptance") ? ""
+                                   : bullet_list("Runs that went wrong", report.items("faults"), "") +
+                                         bullet_list("Files with no measurements to simulate",
+                                                     report.items("skipped_files"), "")) +
          bullet_list("Notes on the tables", report.items("notes"), "");
 }
 
+/// The verdict comes last, where a terminal leaves it in view.
 std::string acceptance_section(const Record& acceptance) {
-  const std::string verdict = fmt::format("Acceptance {} at a tolerance of {:g}%",
-                                          acceptance.number("passed") > 0 ? "passed" : "FAILED",
-                                          100 * acceptance.number("tolerance"));
+  constexpr std::size_t most_unjudged = 25;
+  constexpr std::size_t most_failures = 50;
+  const std::vector<Record> checked = acceptance.items("checked");
+  std::string text = bullet_list("Checked", checked, "", checked.size());
+  const std::vector<Record> unjudged = acceptance.items("not_judged");
+  text += unjudged.empty() ? "" : "\nNot judged\n";
+  for (const Record& entry : std::span{unjudged}.first(std::min(unjudged.size(), most_unjudged))) {
+    text += bullet(fmt::format("{}: {}", entry.text("what"), entry.text("reason")));
+  }
+  text += and_more(unjudged.size(), most_unjudged) + bullet_list("Remarks", acceptance.items("remarks"), "");
   const std::vector<Record> failures = acceptance.items("failures");
-  return failures.empty() ? fmt::format("\n{}\n", verdict)
-                          : bullet_list(verdict, failures, "message", failures.size());
+  text += fmt::format("\nAcceptance {} at a tolerance of {:g}%\n", failures.empty() ? "passed" : "FAILED",
+                      100 * acceptance.number("tolerance"));
+  for (const Record& failure : std::span{failures}.first(std::min(failures.size(), most_failures))) {
+    // A command stays on one line, to be copied.
+    text += bullet(failure.text("message")) + wrap("    ", "Likely cause: " + failure.text("likely_cause")) +
+            fmt::format("    Next: {}\n", printable(failure.text("next_command")));
+  }
+  return text + (failures.empty() ? "  Found nothing wrong in what was checked.\n"
+                                  : and_more(failures.size(), most_failures));
 }
 
 std::string parameter_lines(const Record& stage) {
@@ -171,8 +188,10 @@ std::string summarise_link_figures(const Record& report) {
 
 std::string summarise_validation(const Record& report) {
   std::string text =
-      fmt::format("Predicted {} of {}. Errors are absolute; bias is the mean signed error.\n",
-                  format_count(count_at(report, "predicted_rows")), counted_at(report, "rows", "row"));
+      count_at(report, "rows") == 0
+          ? "No file has rows to predict.\n"
+          : fmt::format("Predicted {} of {}. Errors are absolute; bias is the mean signed error.\n",
+                        format_count(count_at(report, "predicted_rows")), counted_at(report, "rows", "row"));
   for (const Record& score : report.items("scores")) {
     text += score_section(score);
   }

@@ -271,17 +271,23 @@ private:
       const NodeScan& node = survey_.nodes[host];
       const std::string& place = node.host.empty() ? node.file : node.host;
       if (node.gpus > 0 && node.gpus != gpus_) {
-        draft_.findings.push_back(
-            {"odd_host", fmt::format("{} shows {} where others show {}; a run gives every host {}", place,
-                                     counted(node.gpus, "GPU"), gpus_, gpus_)});
+        draft_.findings.push_back({"odd_host",
+                                   fmt::format("{} shows {} where others show {}; a run gives every host {}",
+                                               place, counted(node.gpus, "GPU"), gpus_, gpus_),
+                                   {},
+                                   place});
       } else if (!kinds_[host].empty() && kinds_[host] != stated_) {
-        draft_.findings.push_back(
-            {"odd_host", fmt::format("{} has {} where others have {}; a run has one kind of GPU", place,
-                                     kinds_[host], stated_)});
+        draft_.findings.push_back({"odd_host",
+                                   fmt::format("{} has {} where others have {}; a run has one kind of GPU",
+                                               place, kinds_[host], stated_),
+                                   {},
+                                   place});
       } else if (stated_ == gpu_.name && node.gpu.memory > Bytes{} && node.gpu.memory != gpu_.memory) {
-        draft_.findings.push_back(
-            {"odd_host", fmt::format("{} has {} MiB on a GPU; a run gives each {} MiB", place,
-                                     node.gpu.memory.count() >> 20, gpu_.memory.count() >> 20)});
+        draft_.findings.push_back({"odd_host",
+                                   fmt::format("{} has {} MiB on a GPU; a run gives each {} MiB", place,
+                                               node.gpu.memory.count() >> 20, gpu_.memory.count() >> 20),
+                                   {},
+                                   place});
       }
     }
   }

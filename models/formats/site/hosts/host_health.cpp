@@ -112,12 +112,15 @@ public:
       if (!port.works()) {
         report(host, computes ? "port_down" : "idle_ports",
                fmt::format("{} is {}/{}, not Active and LinkUp; it {} the compute fabric", title, port.state,
-                           port.physical_state, computes ? "is part of" : "seems not to be on"));
+                           port.physical_state, computes ? "is part of" : "seems not to be on"),
+               title)
+            .is_fault = computes;
       } else if (computes && port.rate < nics.rate) {
         report(host, "slow_link",
                fmt::format("{} runs at {}, below the {} of the others", title,
                            format_bit_rate(port.rate.bytes_per_s()),
-                           format_bit_rate(nics.rate.bytes_per_s())));
+                           format_bit_rate(nics.rate.bytes_per_s())),
+               title);
       }
       if (computes && (!port.works() || port.rate < nics.rate)) {
         impair(rail, port.works() ? port.rate.bytes_per_s() / nics.rate.bytes_per_s() : 0);
@@ -135,8 +138,10 @@ public:
 
   void review_gpus(const NodeScan& scanned, int ordinal, const catalog::NodeSpec& node) {
     const Host host{host_named(scanned.host, scanned.file), scanned.file, ordinal};
-    for (const std::string& complaint : scanned.complaints) {
-      report(host, "gpu_health", fmt::format("in {}, {}; a run leaves this out", host.place(), complaint));
+    for (const auto& [gpu, complaint] : scanned.complaints) {
+      report(host, "gpu_health",
+             fmt::format("in {}, GPU {} {}; a run leaves this out", host.place(), gpu, complaint),
+             host.gpu(gpu));
     }
     // A superchip's GPU reaches its CPU by other means, and shows one lane.
     const bool has_slots = std::ssize(scanned.slot_shares) == node.gpus &&
@@ -146,7 +151,9 @@ public:
           scanned.pcie_generation > 0 && share < 1) {
         report(host, "slow_link",
                fmt::format("the PCIe slot of GPU {} in {} has {:.3g} of the others' rate", gpu, host.place(),
-                           share));
+                           share),
+               host.gpu(gpu))
+            .link = ClusterFinding::Link::pcie;
         draft_.defects.push_back({.hosts = defect_host(host), .slot = gpu, .capacity = share});
       }
     }
@@ -154,7 +161,8 @@ public:
       if (limit > 0 && limit < by_default) {
         report(host, "gpu_health",
                fmt::format("in {}, GPU {} is capped at {:g} W of {:g} W; a run gives every GPU {:g} W",
-                           host.place(), gpu, limit, by_default, node.gpu.power_limit.value));
+                           host.place(), gpu, limit, by_default, node.gpu.power_limit.value),
+               host.gpu(gpu));
       }
       ++gpu;
     }
@@ -173,10 +181,15 @@ private:
     int ordinal;
 
     [[nodiscard]] const std::string& place() const { return name.empty() ? file : name; }
+    [[nodiscard]] std::string gpu(int index) const { return fmt::format("GPU {} in {}", index, place()); }
   };
 
-  void report(const Host& host, const char* kind, std::string message) {
-    draft_.findings.push_back({kind, std::move(message), std::vector(host.name.empty() ? 0 : 1, host.name)});
+  /// Without a `part`, the finding is about the whole host.
+  ClusterFinding& report(const Host& host, const char* kind, std::string message,
+                         const std::string& part = {}) {
+    return draft_.findings.emplace_back(ClusterFinding{kind, std::move(message),
+                                                       std::vector(host.name.empty() ? 0 : 1, host.name),
+                                                       part.empty() ? host.place() : part});
   }
 
   void review_nvlinks(const Host& host, const NvlinkFaults& faults) {
@@ -188,13 +201,16 @@ private:
              fmt::format(
                  "in {}, NVLink joins GPUs that are not neighbours; a run numbers them island by island, so "
                  "this host's GPU {} is its GPU {}, and puts an island's GPUs in neighbouring slots",
-                 host.place(), moved - faults.places.begin(), *moved));
+                 host.place(), moved - faults.places.begin(), *moved))
+          .is_fault = false;
     }
     for (const auto& [gpu, links, usual, peer] : faults.shortfalls) {
       report(host, "slow_link",
              fmt::format("GPU {} in {} has {} of its {} NVLinks{}{}", gpu, host.place(), links, usual,
                          peer < 0 ? "" : fmt::format(" to GPU {}", peer),
-                         links > 0 ? "" : "; a run gives it one, for its PCIe slot"));
+                         links > 0 ? "" : "; a run gives it one, for its PCIe slot"),
+             host.gpu(gpu))
+          .link = ClusterFinding::Link::nvlink;
       if (usual > 1) {
         draft_.defects.push_back({.hosts = defect_host(host),
                                   .nvlink = faults.places[gpu],

@@ -64,10 +64,13 @@ void report_far_gpus(const NodeScan& node, const std::vector<NodeScan::Nic>& nic
   far.erase(Reach::same_switch);
   for (const auto& [reach, gpus] : far) {
     draft.findings.push_back(
-        {"far_gpu", fmt::format("{} in {} {} far from any NIC: the nearest is {}", scan::some_of(gpus),
-                                node.host.empty() ? node.file : node.host, gpus.size() == 1 ? "is" : "are",
-                                reach == Reach::other_cpu ? "on another CPU socket (SYS)"
-                                                          : "beyond the CPU's host bridge (PHB or NODE)")});
+        {"far_gpu",
+         fmt::format("{} in {} {} far from any NIC: the nearest is {}", scan::some_of(gpus),
+                     node.host.empty() ? node.file : node.host, gpus.size() == 1 ? "is" : "are",
+                     reach == Reach::other_cpu ? "on another CPU socket (SYS)"
+                                               : "beyond the CPU's host bridge (PHB or NODE)"),
+         {},
+         fmt::format("{} in {}", scan::some_of(gpus), node.host.empty() ? node.file : node.host)});
   }
 }
 

@@ -87,8 +87,8 @@ void add_gpu(const GpuFields& gpu, NodeScan& node) {
     node.gpu = reported;
   } else if (!reported.name.empty() &&
              (reported.name != node.gpu.name || reported.memory != node.gpu.memory)) {
-    node.complaints.push_back(fmt::format("GPU {} is another kind than the first: {} with {} MiB", node.gpus,
-                                          reported.title(), reported.memory.count() >> 20));
+    node.complaints.emplace_back(node.gpus, fmt::format("is another kind than the first: {} with {} MiB",
+                                                        reported.title(), reported.memory.count() >> 20));
   }
   node.power_limits.emplace_back(
       gpu.number(gpu.text("current power limit").empty() ? "power limit" : "current power limit"),
@@ -102,7 +102,7 @@ void add_gpu(const GpuFields& gpu, NodeScan& node) {
   const int slower = generation > 0 ? 1 << (node.pcie_generation - generation) : 1;
   node.slot_shares.push_back((lanes >= 1 ? std::min(lanes / 16, 1.0) : 1) / slower);
   for (const std::string& complaint : complaints_of(gpu)) {
-    node.complaints.push_back(fmt::format("GPU {} {}", node.gpus, complaint));
+    node.complaints.emplace_back(node.gpus, complaint);
   }
   ++node.gpus;
 }

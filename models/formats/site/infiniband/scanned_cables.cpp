@@ -133,7 +133,9 @@ private:
     draft_.findings.push_back(
         {"uneven_uplinks",
          fmt::format("{} has {} where its peers have {}{}", cabling_.switches[lower], counted(has, "uplink"),
-                     full, lacks.empty() ? "" : "; it lacks " + scan::some_of(lacks))});
+                     full, lacks.empty() ? "" : "; it lacks " + scan::some_of(lacks)),
+         {},
+         cabling_.switches[lower]});
   }
 
   ClusterDraft& draft_;

@@ -116,7 +116,8 @@ void review_cables(const ScannedFabric& fabric, ClusterDraft& draft) {
       draft.findings.push_back(
           {kind,
            fmt::format("the link from {} to {} {}", port_title(cable.far), port_title(cable.near), fault),
-           std::vector<std::string>(host.empty() ? 0 : 1, host)});
+           std::vector<std::string>(host.empty() ? 0 : 1, host),
+           fmt::format("the link from {} to {}", port_title(cable.far), port_title(cable.near))});
     };
     if (!cable.state.empty()) {
       report("port_down", fmt::format("is {}, not Active and LinkUp", cable.state));
@@ -150,10 +151,11 @@ void review_idle_ports(const ScannedFabric& fabric, ClusterDraft& draft) {
   for (const auto& [key, ports] : groups) {
     std::string numbers = compress_hosts(ports);
     std::erase_if(numbers, [](char letter) { return letter == '[' || letter == ']'; });
-    draft.findings.push_back(
-        {"idle_ports", fmt::format("{} has {} {} ({}): unplugged, or the cable is dead",
-                                   device_title(fabric, key.first, draft), counted(std::ssize(ports), "port"),
-                                   key.second, numbers)});
+    draft.findings.push_back({.kind = "idle_ports",
+                              .message = fmt::format("{} has {} {} ({}): unplugged, or the cable is dead",
+                                                     device_title(fabric, key.first, draft),
+                                                     counted(std::ssize(ports), "port"), key.second, numbers),
+                              .is_fault = false});
   }
 }
 
@@ -166,10 +168,11 @@ void review_coverage(const ScannedFabric& fabric, ClusterDraft& draft) {
   }
   if (!unlisted.empty()) {
     draft.findings.push_back(
-        {"partial_scan",
-         fmt::format("cables lead to {}, whose own ports are not listed; the scan is partial or "
-                     "cut off, and the cluster lacks whatever else is there",
-                     scan::some_of(unlisted))});
+        {.kind = "partial_scan",
+         .message = fmt::format("cables lead to {}, whose own ports are not listed; the scan is partial or "
+                                "cut off, and the cluster lacks whatever else is there",
+                                scan::some_of(unlisted)),
+         .is_fault = false});
   }
 }
 

@@ -41,6 +41,7 @@ function chartAsTable(parent, { x, y, series }) {
 
 // An axis is {title, format, log, zero, min, max, ticks} or {title, labels}. A series is {label, points, colour,
 // style, radius}, whose points are {x, y, tip}; `style` is "line", "marked", "steps", "dashed" or "dots".
+// A "band" shades the space between its points and those of the series before it, which is an "edge".
 // A series without a label is a guide, and is left out of the legend.
 function chart(parent, { x, y, series, tall = false }) {
   if (typeof Chart === "undefined") return chartAsTable(parent, { x, y, series });
@@ -54,8 +55,9 @@ function chart(parent, { x, y, series, tall = false }) {
       label: line.label ?? "",
       data: line.points.map((point) => ({ x: x.labels ? point.x : point.x / xUnit, y: point.y === null ? null : point.y / yUnit, source: point })),
       borderColor: colour,
-      backgroundColor: line.style === "dots" ? `${colour}aa` : colour,
-      borderWidth: line.style === "dots" ? 0 : line.style === "dashed" ? 1 : 2,
+      backgroundColor: colour + ({ dots: "aa", band: "38" }[line.style] ?? ""),
+      fill: line.style === "band" && "-1",
+      borderWidth: ["dots", "edge", "band"].includes(line.style) ? 0 : line.style === "dashed" ? 1 : 2,
       borderDash: line.style === "dashed" ? [5, 4] : [],
       showLine: line.style !== "dots",
       stepped: line.style === "steps" ? "before" : false,

@@ -36,6 +36,79 @@ function drawScore(parent, score, points) {
     [`${row.file.split("/").at(-1)}:${row.line} ${row.row}`, digits(row.measured), digits(row.predicted), signed(row.error, percent)]));
 }
 
+function drawFailures(parent, failures) {
+  const most = 100;
+  if (!failures.length) return;
+  const node = section(parent, "Failures");
+  node.classList.add("warnings");
+  add(node, "ul", failures.slice(0, most).map((failure) => add(null, "li", add(null, "b", failure.message),
+    add(null, "div", `Likely cause: ${failure.likely_cause}`), add(null, "div", "Next: ", add(null, "code", failure.next_command)))));
+  if (failures.length > most) add(node, "p.note", "There are more, which --json lists.");
+}
+
+// The band reaches as far above the model as the verdict allows below it, but not past the line rate.
+function curveSeries(curve) {
+  const line = (points, y) => points.map((point) => ({ x: point.size, y: y(point) }));
+  const bandOf = (point) => curve.bands.find((band) => band.band === point.band);
+  const points = curve.points.filter((point) => point.size > 0);
+  const limited = points.filter((point) => bandOf(point).model_limit !== undefined);
+  const top = (point) => Math.min(point.predicted * (1 + bandOf(point).model_limit), Math.max(curve.line_rate ?? Infinity, point.predicted));
+  const failed = points.filter((point) => ["slow", "too_fast"].includes(bandOf(point).verdict));
+  const nearsLine = curve.line_rate && points.some((point) => point.measured > curve.line_rate / 3);
+  return [
+    { label: "failed", colour: palette[3], style: "dots", radius: 5, points: line(failed, (point) => point.measured) },
+    { label: "measured", colour: palette[0], style: curve.line_rate ? "marked" : "dots", points: line(points, (point) => point.measured) },
+    { label: "model", colour: palette[2], style: "dashed", points: line(points, (point) => point.predicted) },
+    { style: "edge", radius: 0, points: line(limited, (point) => point.predicted / (1 + bandOf(point).model_limit)) },
+    { label: "expected", colour: palette[2], style: "band", radius: 0, points: line(limited, top) },
+    { label: "line rate", colour: palette[9], style: "dashed", points: nearsLine ? line(points, () => curve.line_rate) : [] },
+  ].filter((series) => series.points.length);
+}
+
+function drawCurve(parent, curve) {
+  const node = section(parent, curve.title);
+  // One size is widened, so that its band has an area.
+  const series = curveSeries(curve).map((line) => (new Set(line.points.map((point) => point.x)).size > 1 || ["dots", "marked"].includes(line.style)
+    ? line : { ...line, points: [1 / 1.5, 1.5].map((factor) => ({ ...line.points[0], x: line.points[0].x * factor })) }));
+  const sizes = series.flatMap((line) => line.points.map((point) => point.x));
+  const failsAtSmallSizes = curve.bands.some((band) => band.band === "small" && band.verdict === "slow");
+  if (sizes.length) {
+    chart(node, {
+      x: { title: curve.line_rate ? "size" : curve.size_column, format: curve.line_rate ? bytes : digits, log: true, min: Math.min(...sizes) / 1.2, max: Math.max(...sizes) * 1.2 },
+      y: curve.line_rate ? { title: "size over time", format: byteRate, log: failsAtSmallSizes } : { title: "speed over the model's", format: percent },
+      series,
+    });
+  }
+  const shown = (value) => (value === undefined ? "" : signed(Math.round(100 * value) / 100, percent));
+  table(node, ["<sizes", "time over model", "allowed", "over siblings", "<verdict"], curve.bands.map((band) =>
+    [band.sizes, shown(band.over_model), shown(band.model_limit), shown(band.over_siblings), band.verdict.replaceAll("_", " ")]));
+}
+
+function drawCurves(main, curves) {
+  const first = 12;
+  const pair = add(main, "div.pair");
+  for (const curve of curves.slice(0, first)) drawCurve(pair, curve);
+  const rest = curves.slice(first);
+  if (!rest.length) return;
+  const node = section(main, "More curves", "Those that failed come first. The page holds up to 200, and --json has the verdict on each.");
+  const frame = add(null, "div");
+  const show = (index) => {
+    frame.replaceChildren();
+    drawCurve(frame, rest[index]);
+  };
+  choice(node, "Curve", rest.map((curve) => curve.title), 0, show);
+  node.append(frame);
+  show(0);
+}
+
+function drawAcceptance(main, acceptance, curves) {
+  drawFailures(main, acceptance.failures);
+  bullets(main, acceptance.passed ? "Found nothing wrong in what was checked" : "Checked", acceptance.checked);
+  bullets(main, "Not judged", acceptance.not_judged.map((each) => `${each.what}: ${each.reason}`));
+  bullets(main, "Remarks", acceptance.remarks);
+  drawCurves(main, curves);
+}
+
 function drawValidation(main, { result, views }) {
   const { scores, acceptance } = result;
   const graded = scores.filter((score) => score.graded);
@@ -49,11 +122,12 @@ function drawValidation(main, { result, views }) {
     table(header, ["<table", "<measured column", ...errorHeadings], scores.map((score) =>
       [score.graded ? score.table : `${score.table} (ungraded)`, score.column, ...errorCells(score.graded ?? score.ungraded)]));
   }
-  warnings(main, acceptance ? acceptance.failures.map((failure) => failure.message) : result.faults, acceptance ? "Failures" : "Runs that went wrong");
+  if (acceptance) drawAcceptance(main, acceptance, views.curves);
+  else warnings(main, result.faults, "Runs that went wrong");
   const pair = add(main, "div.pair");
   for (const score of scores) drawScore(pair, score, views[`${score.table} ${score.column}`] ?? []);
   bullets(main, "Assumed", result.assumptions.map((each) => `${each.text} (${counted(each.rows, "row")})`));
   bullets(main, "Rows with no prediction", result.unpredicted.map((each) => each.reason), 10);
-  bullets(main, "Files with no measurements to simulate", result.skipped_files);
+  if (!acceptance) bullets(main, "Files with no measurements to simulate", result.skipped_files);
   bullets(main, "Notes on the tables", result.notes ?? []);
 }

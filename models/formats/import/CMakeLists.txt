@@ -1,0 +1,1 @@
+rackcast_folder(import USES site traces logs jobs)

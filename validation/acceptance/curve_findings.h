@@ -1,0 +1,18 @@
+#pragma once
+
+#include "validation/acceptance/curve_verdict.h"
+#include "validation/acceptance/finding.h"
+
+namespace rackcast::validation {
+
+/// One finding for each host, GPU, rail or run that has slow curves. Its likely cause and next command are
+/// the usual ones for such work.
+std::vector<Finding> findings_of_slow_curves(std::span<const CurveVerdict> verdicts);
+
+/// One for each curve that its hardware cannot have produced.
+std::vector<Finding> findings_of_impossible_curves(std::span<const CurveVerdict> verdicts);
+
+/// "all_reduce", or with its table where that says more: "gemm bf16".
+std::string work_name(const Curve& curve);
+
+} // namespace rackcast::validation

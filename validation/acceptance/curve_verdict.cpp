@@ -1,0 +1,173 @@
+#include "validation/acceptance/curve_verdict.h"
+
+#include "sim/settings/yaml.h"
+#include "sim/statistics.h"
+#include "validation/parallel.h"
+#include "validation/rows/write_scenario.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace rackcast::validation {
+namespace {
+
+/// Limits are of raw rates, so this leaves room only for a clock's error.
+constexpr double beyond_the_wire = 1.1;
+/// Where no wire gives a limit. The model of a kernel lies within a factor of two or so of the GPU's peaks.
+constexpr double beyond_the_model = 5;
+/// Below 64 MiB a healthy collective can take twice its usual time at one size, and a median of fewer than
+/// three rows does not remove that.
+constexpr std::size_t rows_that_outvote_a_spike = 3;
+constexpr double spike_height = 2;
+
+template <class Figure>
+double median_over(const std::vector<const Case*>& rows, const Figure& figure) {
+  std::vector<double> figures(rows.size());
+  std::ranges::transform(rows, figures.begin(), [&figure](const Case* each) { return figure(*each); });
+  return quantile_of(std::move(figures), 0.5);
+}
+
+/// Sets `impossible` and `model_excuse`.
+void check_plausibility(CurveVerdict& verdict) {
+  const std::vector<const Case*>& points = verdict.curve.points;
+  if (!verdict.wiring) {
+    const bool is_beyond = median_over(points, time_over_model) * beyond_the_model < 1;
+    verdict.impossible =
+        is_beyond ? std::ranges::min(points, {}, [](const Case* each) { return time_over_model(*each); })
+                  : nullptr;
+    return;
+  }
+  const Wiring& wiring = *verdict.wiring;
+  const Case* fastest =
+      std::ranges::max(points, {}, [](const Case* each) { return measured_rate_of(*each); });
+  const double rate = measured_rate_of(*fastest) / beyond_the_wire;
+  if (rate > wiring.gpu_limit || (rate > wiring.fabric_limit && !wiring.nics_are_assumed)) {
+    verdict.impossible = fastest;
+  } else if (rate > wiring.fabric_limit) {
+    verdict.model_excuse = "it is faster than the usual node's NICs allow; describe yours with --cluster";
+  } else if (wiring.nics_are_assumed &&
+             (wiring.unchecked_links == "EFA" || wiring.unchecked_links == "Slingshot")) {
+    verdict.model_excuse =
+        fmt::format("it ran over {}, whose NICs nothing describes; add --cluster", wiring.unchecked_links);
+  }
+}
+
+/// For each row whose work several curves of one source ran, its time over their median.
+std::map<const Case*, double> times_over_siblings(std::span<const CurveVerdict> verdicts,
+                                                  const Catalog& catalog) {
+  std::vector<std::pair<const Case*, const Curve*>> rows;
+  for (const CurveVerdict& verdict : verdicts) {
+    for (const Case* each :
+         verdict.impossible == nullptr ? verdict.curve.points : std::vector<const Case*>{}) {
+      rows.emplace_back(each, &verdict.curve);
+    }
+  }
+  std::vector<std::string> works(rows.size());
+  for_each_index(rows.size(), [&](std::size_t index) {
+    const Case& each = *rows[index].first;
+    works[index] =
+        fmt::format("{}\n{}", each.row.text("source"),
+                    to_yaml(write_scenario(scenario_of_case(each, catalog).spec, each.site.get())));
+  });
+  std::map<std::string_view, std::map<const Curve*, std::vector<const Case*>>> by_work;
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    by_work[works[index]][rows[index].second].push_back(rows[index].first);
+  }
+  std::map<const Case*, double> ratios;
+  for (const auto& [work, siblings] : by_work) {
+    if (siblings.size() < 2) {
+      continue;
+    }
+    std::vector<double> times;
+    for (const auto& [curve, repeats] : siblings) {
+      times.push_back(median_over(repeats, time_taken));
+    }
+    // The lower median, so that of two siblings the faster sets the standard.
+    std::ranges::sort(times);
+    for (const auto& [curve, repeats] : siblings) {
+      for (const Case* each : repeats) {
+        ratios[each] = time_taken(*each) / times[(times.size() - 1) / 2];
+      }
+    }
+  }
+  return ratios;
+}
+
+BandVerdict judge_band(const CurveVerdict& verdict, SizeBand band,
+                       const std::map<const Case*, double>& over_siblings, const KnownErrors& known,
+                       double tolerance) {
+  const Curve& curve = verdict.curve;
+  std::vector<const Case*> rows = curve.points_in(band);
+  const auto limit = [&](double allowed) {
+    const bool may_spike =
+        curve.is_collective() && band != SizeBand::large && rows.size() < rows_that_outvote_a_spike;
+    return (1 + allowed) * (may_spike ? spike_height : 1) - 1;
+  };
+  BandVerdict judged{.band = band,
+                     .rows = static_cast<int>(rows.size()),
+                     .over_model = median_over(rows, time_over_model) - 1};
+  if (verdict.model_excuse.empty()) {
+    judged.known_error = known.find(curve, band, verdict.wiring && !verdict.wiring->unchecked_links.empty());
+  }
+  if (judged.known_error) {
+    judged.model_limit = limit(tolerance + judged.known_error->error);
+    if (verdict.wiring) {
+      judged.line_share = median_over(rows, measured_rate_of) / verdict.wiring->line_rate;
+    }
+  }
+  std::erase_if(rows, [&over_siblings](const Case* each) { return !over_siblings.contains(each); });
+  if (!rows.empty()) {
+    judged.over_siblings =
+        median_over(rows, [&over_siblings](const Case& each) { return over_siblings.at(&each); }) - 1;
+    judged.sibling_limit = limit(tolerance);
+  }
+  using enum BandVerdict::State;
+  const bool fills_the_wire = judged.line_share && *judged.line_share * (1 + tolerance) >= 1;
+  judged.state = verdict.impossible != nullptr                ? too_fast
+                 : judged.lags_siblings()                     ? slow
+                 : fills_the_wire                             ? at_line_rate
+                 : judged.lags_model()                        ? slow
+                 : judged.model_limit || judged.over_siblings ? healthy
+                                                              : not_judged;
+  return judged;
+}
+
+} // namespace
+
+double measured_rate_of(const Case& each) {
+  return size_of(each) / *each.measured[0] * each.outputs[0].scale;
+}
+
+std::vector<SizeBand> CurveVerdict::bands_that_are(BandVerdict::State state) const {
+  std::vector<SizeBand> found;
+  for (const BandVerdict& judged : bands) {
+    if (judged.state == state) {
+      found.push_back(judged.band);
+    }
+  }
+  return found;
+}
+
+std::vector<CurveVerdict> judge_curves(std::vector<Curve> curves, const KnownErrors& known,
+                                       const Catalog& catalog, double tolerance) {
+  std::vector<CurveVerdict> verdicts;
+  verdicts.reserve(curves.size());
+  for (Curve& curve : curves) {
+    CurveVerdict& verdict = verdicts.emplace_back(CurveVerdict{std::move(curve)});
+    verdict.wiring = wiring_of(verdict.curve, catalog);
+    check_plausibility(verdict);
+  }
+  const std::map<const Case*, double> over_siblings =
+      verdicts.size() > 1 ? times_over_siblings(verdicts, catalog) : std::map<const Case*, double>{};
+  for (CurveVerdict& verdict : verdicts) {
+    for (const SizeBand band : size_bands) {
+      if (!verdict.curve.points_in(band).empty()) {
+        verdict.bands.push_back(judge_band(verdict, band, over_siblings, known, tolerance));
+      }
+    }
+  }
+  return verdicts;
+}
+
+} // namespace rackcast::validation
