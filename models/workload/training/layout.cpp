@@ -1,6 +1,7 @@
 #include "models/workload/training/layout.h"
 
 #include "models/workload/layers/model_layers.h"
+#include "models/workload/training/idle_keys.h"
 #include "models/workload/training/schedule_choice.h"
 #include "sim/arithmetic.h"
 #include "sim/io/format.h"
@@ -216,11 +217,7 @@ void resolve_sharding(const TrainConfig& config, TrainLayout& layout, Warnings& 
 
 void warn_of_idle_keys(const TrainConfig& config, const TrainLayout& layout, Warnings& warnings) {
   const Parallelism& parallel = config.parallel;
-  const auto warn_if = [&warnings](bool idle, std::string_view key, std::string_view without) {
-    if (idle) {
-      warnings.add(fmt::format("'{}' has no effect without {}", key, without));
-    }
-  };
+  const IdleKeyWarner warn_if{warnings};
   const bool images = config.model.family == catalog::ModelFamily::resnet;
   warn_if(images && config.seq_len, "seq_len", "a transformer");
   warn_if(images && config.recompute == Recompute::selective, "recompute: selective", "a transformer");

@@ -1,4 +1,5 @@
 #include "models/workload/training/advice/advice.h"
+#include "models/workload/training/idle_keys.h"
 
 #include <fmt/core.h>
 
@@ -6,12 +7,11 @@ namespace rackcast::workload {
 
 void warn_of_idle_framework_keys(const TrainConfig& config, const TrainLayout& layout, const GpuSpec& gpu,
                                  bool overheads, Warnings& warnings) {
-  if (config.parallel.reshard_after_forward && layout.zero_stage < 3) {
-    warnings.add("'reshard_after_forward' has no effect without zero_stage 3");
-  }
-  if (config.optimizer == Optimizer::muon && config.model.family == catalog::ModelFamily::resnet) {
-    warnings.add("'optimizer: muon' has no effect without a transformer");
-  }
+  const IdleKeyWarner warn_without{warnings};
+  warn_without(config.parallel.reshard_after_forward && layout.zero_stage < 3, "reshard_after_forward",
+               "zero_stage 3");
+  warn_without(config.optimizer == Optimizer::muon && config.model.family == catalog::ModelFamily::resnet,
+               "optimizer: muon", "a transformer");
   if (!config.framework_source.is_mapping()) {
     return;
   }

@@ -1,4 +1,5 @@
 #include "models/workload/training/advice/advice.h"
+#include "models/workload/training/idle_keys.h"
 
 #include "models/workload/training/model_units.h"
 #include "sim/io/format.h"
@@ -87,11 +88,7 @@ void check_recipe(const TrainConfig& config, const TrainLayout& layout, const Gp
               present, warnings);
   check_parts({"offload.activations", config.host.offloaded_parts}, present, warnings);
 
-  const auto warn_if = [&warnings](bool idle, std::string_view key, std::string_view without) {
-    if (idle) {
-      warnings.add(fmt::format("'{}' has no effect without {}", key, without));
-    }
-  };
+  const IdleKeyWarner warn_if{warnings};
   const ExpertOptions& experts = config.experts;
   const bool routed = present.has(Module::moe);
   warn_if(config.scaling && !config.quantised(), "scaling", "a precision of fp8 or fp4");
