@@ -1,6 +1,7 @@
 #include "models/workload/training/config.h"
 
 #include "models/catalog/model_shape.h"
+#include "models/workload/training/parts_key.h"
 
 namespace rackcast::workload {
 
@@ -41,29 +42,10 @@ void TrainConfig::declare(Keys& keys, const Catalog& catalog) {
   Key& again = keys.add("recompute", recompute,
                         "What the backward pass computes again: attention alone, all but the dearest "
                         "operators, whole layers, or `{parts: [...]}`.");
-  const auto declare_parts = [this](Keys& inner) {
-    inner.add("parts", recomputed_parts, "The parts of a layer to compute again.").required();
-  };
-  again.read = [this, declare_parts, by_name = again.read](const Node& node, Bounds bounds) {
-    recomputed_parts.clear();
-    if (!node.is_mapping()) {
-      return by_name(node, bounds);
-    }
-    Keys inner;
-    declare_parts(inner);
-    inner.read(node);
-    recompute = recomputed_parts.empty() ? Recompute::none : Recompute::selective;
-  };
-  again.write = [this, by_name = again.write] {
-    return recompute != Recompute::selective || recomputed_parts.empty()
-               ? by_name()
-               : Node::mapping({{"parts", Value<std::vector<catalog::Module>>::write(recomputed_parts)}});
-  };
-  again.visit_inner = [declare_parts](const auto& visit) {
-    Keys inner;
-    declare_parts(inner);
-    visit(inner);
-  };
+  allow_parts(
+      again, recomputed_parts, "The parts of a layer to compute again.",
+      [this] { recompute = recomputed_parts.empty() ? Recompute::none : Recompute::selective; },
+      [this] { return recompute == Recompute::selective; });
   keys.add("scaling", scaling, "How FP8 or FP4 values are scaled.").otherwise("`delayed`, or `nvfp4` in fp4");
   keys.add("fp8_attention", fp8_attention, "Whether the attention core runs in FP8 too.");
   keys.add("optimizer", optimizer, "The update rule.");

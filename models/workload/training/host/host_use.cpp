@@ -1,5 +1,7 @@
 #include "models/workload/training/host/host_use.h"
 
+#include "models/workload/training/parts_key.h"
+
 namespace rackcast::workload {
 
 /// The frameworks' own word, which would otherwise be taken for a misspelt `gpu`.
@@ -27,32 +29,14 @@ void declare_offload(Keys& keys, HostUse& use) {
            "Whether the CPUs update offloaded state, or the GPU fetches it once a step.");
   keys.add("parameters", use.parameters,
            "Under ZeRO-3, the shards of the weights, with their gradients and all optimizer state.");
-  const auto declare_parts = [&use](Keys& inner) {
-    inner.add("parts", use.offloaded_parts, "The parts of each layer whose activations are offloaded.")
-        .required();
-  };
-  Key& activations = keys.custom("activations", "`true`, `false`, a fraction of the layers, or mapping",
-                                 "Layers' saved activations, between their two passes.",
-                                 [&use, declare_parts](const Node& node) {
-                                   use.offloaded_parts.clear();
-                                   use.activations = node.is_mapping() ? 0 : read_offloaded_fraction(node);
-                                   if (node.is_mapping()) {
-                                     Keys inner;
-                                     declare_parts(inner);
-                                     inner.read(node);
-                                   }
-                                 })
-                         .otherwise("`false`");
-  activations.write = [&use] {
-    return use.offloaded_parts.empty()
-               ? write_offloaded_fraction(use.activations)
-               : Node::mapping({{"parts", Value<std::vector<catalog::Module>>::write(use.offloaded_parts)}});
-  };
-  activations.visit_inner = [declare_parts](const auto& visit) {
-    Keys inner;
-    declare_parts(inner);
-    visit(inner);
-  };
+  Key& activations =
+      keys.custom("activations", "`true`, `false`, a fraction of the layers, or mapping",
+                  "Layers' saved activations, between their two passes.",
+                  [&use](const Node& node) { use.activations = read_offloaded_fraction(node); })
+          .otherwise("`false`");
+  activations.write = [&use] { return write_offloaded_fraction(use.activations); };
+  allow_parts(activations, use.offloaded_parts, "The parts of each layer whose activations are offloaded.",
+              [&use] { use.activations = 0; });
 }
 
 InputPipeline read_input_pipeline(const Node& node) {
