@@ -3,6 +3,7 @@
 #include "models/scenario/read/read_scenario.h"
 #include "models/workload/training/advice/advice.h"
 #include "models/workload/training/memory.h"
+#include "models/workload/training/rack_fit.h"
 #include "models/workload/training/train_job.h"
 #include "sim/arithmetic.h"
 #include "sim/io/format.h"
@@ -10,7 +11,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -103,7 +103,7 @@ public:
     if (scenario.nodes > ceil_div(gpus, per_node_)) {
       assumptions_.push_back(
           fmt::format("the job uses {} of each NVLink domain's {} GPUs, so that its groups stay inside them",
-                      std::bit_floor(1U * node_.domain_gpus()), node_.domain_gpus()));
+                      workload::gpus_used_per_domain(node_), node_.domain_gpus()));
     }
     static_cast<void>(read_scenario(scenario.document, catalog_).built_cluster());
     scenario.assumptions = std::move(assumptions_);
@@ -212,11 +212,8 @@ private:
                                    counted(gpus, "GPU"), replica_, format_count(most_imported_gpus)));
     }
     Node train = with_replicas(gpus / replica_);
-    const int domain = node_.domain_gpus();
-    std::int64_t nodes = ceil_div(gpus, per_node_);
-    if (domain > node_.gpus && gpus > domain && per_node_ == node_.gpus) {
-      nodes = ceil_div(gpus, std::bit_floor(1U * domain)) * domain / node_.gpus;
-    }
+    const std::int64_t nodes =
+        per_node_ == node_.gpus ? workload::nodes_for_job(node_, gpus) : ceil_div(gpus, per_node_);
     if (nodes * per_node_ != gpus) {
       train = train.with("parallel.dp", Node::scalar(std::to_string(gpus / replica_)));
     }

@@ -1,3 +1,4 @@
+#include "models/workload/training/rack_fit.h"
 #include "models/workload/training/train_job.h"
 #include "sim/arithmetic.h"
 #include "sim/io/strings.h"
@@ -6,8 +7,6 @@
 #include "validation/rows/rows.h"
 
 #include <fmt/core.h>
-
-#include <bit>
 
 namespace rackcast::validation {
 namespace {
@@ -23,11 +22,7 @@ scenario::ScenarioSpec training_cluster(RowReader& reader, collective::NcclSetti
     reader.assumptions.emplace_back("a RoCE fabric's routing is not recorded: evenly balanced");
   }
   catalog::NodePool& pool = spec.cluster.only_pool("a row");
-  const int in_node = pool.node.gpus;
-  const int domain = pool.node.domain_gpus();
-  // A run over several racks had room to keep its groups inside them, by using a power of two of each.
-  const int used = domain > in_node ? static_cast<int>(std::bit_floor(1U * domain)) : domain;
-  pool.count = gpus > domain ? ceil_div(gpus, used) * domain / in_node : ceil_div(gpus, in_node);
+  pool.count = static_cast<int>(workload::nodes_for_job(pool.node, gpus));
   return spec;
 }
 
