@@ -3,6 +3,7 @@
 #include "models/scenario/read/read_scenario.h"
 #include "models/workload/training/advice/advice.h"
 #include "models/workload/training/memory.h"
+#include "models/workload/training/model_units.h"
 #include "models/workload/training/rack_fit.h"
 #include "models/workload/training/train_job.h"
 #include "sim/arithmetic.h"
@@ -223,7 +224,8 @@ private:
                               .nodes = static_cast<int>(nodes)};
     Warnings ignored;
     scenario.layout = resolve_layout(scenario.config, static_cast<int>(gpus), ignored);
-    check_recipe(scenario.config, scenario.layout, node_.gpu, ignored);
+    check_recipe(scenario.config, scenario.layout, node_.gpu,
+                 model_totals(scenario.config, scenario.layout.seq_len, node_.gpu).modules, ignored);
     if (!scenario.config.parallel.layers_per_stage.empty()) {
       workload::TrainConfig open = scenario.config;
       open.parallel.layers_per_stage.clear();

@@ -87,7 +87,8 @@ public:
     const GpuSpec& gpu = *gpu_;
     config_ = spec_.config_for(gpu, world.catalog);
     layout_ = resolve_layout(config_, static_cast<int>(choice_.gpus.size()), world.warnings);
-    check_recipe(config_, layout_, gpu, world.warnings);
+    totals_ = model_totals(config_, layout_.seq_len, gpu);
+    check_recipe(config_, layout_, gpu, totals_.modules, world.warnings);
     warn_of_model();
     warn_of_pipeline();
     warn_of_idle_framework_keys(config_, layout_, gpu, world.overheads, world.warnings);
@@ -151,10 +152,9 @@ private:
 
   [[nodiscard]] TrainOutcome measure(double seconds) const {
     const ByAccount<double> accounts = workload_->mean_seconds();
-    const ModelTotals totals = model_totals(config_, layout_.seq_len, *gpu_);
     const auto batch = static_cast<double>(layout_.global_batch());
     const StepRange range = step_range(config_, layout_, *gpu_, accounts, world_->warnings);
-    const double flops_each = batch * totals.flops / seconds / layout_.gpus();
+    const double flops_each = batch * totals_.flops / seconds / layout_.gpus();
     const double mfu = flops_each / gpu_->peak_flops(config_.precision);
     return {.step_s = seconds,
             .step_low_s = seconds * range.low,
@@ -162,12 +162,12 @@ private:
             .tokens_per_s = batch * layout_.seq_len / seconds,
             .flops_per_gpu_per_s = flops_each,
             .mfu = mfu,
-            .causal_mfu = mfu * (1 - totals.masked_flops / totals.flops),
+            .causal_mfu = mfu * (1 - totals_.masked_flops / totals_.flops),
             .seconds = accounts,
             .straggling = straggling(config_, layout_, world_->overheads),
             .memory = memory_,
             .capacity_bytes = usable_memory(*gpu_),
-            .parameters = totals.parameters,
+            .parameters = totals_.parameters,
             .layout = layout_};
   }
 
@@ -230,6 +230,7 @@ private:
   const GpuSpec* gpu_ = nullptr;
   GpuChoice choice_;
   TrainLayout layout_;
+  ModelTotals totals_;
   std::vector<MemoryUse> stage_memory_;
   MemoryUse memory_;
   std::vector<std::pair<GpuId, double>> held_;

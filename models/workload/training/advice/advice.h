@@ -11,9 +11,9 @@ void warn_of_idle_framework_keys(const TrainConfig& config, const TrainLayout& l
                                  bool overheads, Warnings& warnings);
 
 /// Throws BadSetting for a recipe that cannot run, and warns of each of its keys that cannot apply to the
-/// job.
+/// job. `present` are the model's modules, as model_totals() lists them.
 void check_recipe(const TrainConfig& config, const TrainLayout& layout, const GpuSpec& gpu,
-                  Warnings& warnings);
+                  catalog::ModuleSet present, Warnings& warnings);
 
 /// What follows a job's name to say why it does not fit, by kind of memory, and settings with which it would.
 /// `domain` is the GPUs that share NVLink, which bounds the tensor parallelism on offer.

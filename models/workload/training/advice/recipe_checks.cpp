@@ -1,7 +1,6 @@
 #include "models/workload/training/advice/advice.h"
 #include "models/workload/training/idle_keys.h"
 
-#include "models/workload/training/model_units.h"
 #include "sim/io/format.h"
 
 #include <fmt/core.h>
@@ -73,10 +72,9 @@ void check_parts(const PartList& list, catalog::ModuleSet present, Warnings& war
 } // namespace
 
 void check_recipe(const TrainConfig& config, const TrainLayout& layout, const GpuSpec& gpu,
-                  Warnings& warnings) {
+                  catalog::ModuleSet present, Warnings& warnings) {
   check_scaling(config, gpu);
   check_experts(config, gpu);
-  const catalog::ModuleSet present = model_totals(config, layout.seq_len, gpu).modules;
   check_parts({"recompute",
                config.recompute == Recompute::selective ? config.recomputed_parts : std::span<const Module>{},
                {Module::core_attn, Module::layernorm, Module::mla_up_proj, Module::moe_act, Module::mlp,
