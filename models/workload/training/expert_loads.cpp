@@ -8,11 +8,15 @@
 
 namespace rackcast::workload {
 
+double busiest_expert_share(const TrainConfig& config, const TrainLayout& layout) {
+  return layout.ep == 1 || config.experts.capacity_factor > 0 ? 1 : config.expert_imbalance;
+}
+
 ExpertLoads::ExpertLoads(const OpMaker& ops, std::uint64_t seed) {
   const int ranks = ops.layout().ep;
-  const double most = ops.config().expert_imbalance;
+  const double most = busiest_expert_share(ops.config(), ops.layout());
   const ModelLayers layers = list_layers(ops.config().model);
-  if (ranks == 1 || most == 1) {
+  if (most == 1) {
     turns_.push_back({.others = write_model(ops, layers, nullptr, 1)});
     return;
   }

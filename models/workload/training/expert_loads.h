@@ -8,6 +8,10 @@
 
 namespace rackcast::workload {
 
+/// The tokens of the busiest expert-parallel rank over the mean. A capacity factor pads every rank to one
+/// load.
+double busiest_expert_share(const TrainConfig& config, const TrainLayout& layout);
+
 /// Uneven loads on the experts. In each layer and micro-batch one expert-parallel rank gets
 /// `expert_imbalance` times the mean, and the others share the rest evenly. A few ranks, spread over the
 /// group, take turns at being the busiest. The ranks that never are run one program, so they can be folded.

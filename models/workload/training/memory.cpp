@@ -1,6 +1,7 @@
 #include "models/workload/training/memory.h"
 
 #include "models/workload/training/data_parallel.h"
+#include "models/workload/training/expert_loads.h"
 #include "models/workload/training/host/host_ops.h"
 #include "models/workload/training/model_units.h"
 
@@ -111,7 +112,7 @@ std::vector<MemoryUse> memory_by_stage(const TrainConfig& config, const TrainLay
                                        const GpuSpec& gpu) {
   Script unused;
   const ModelUnits model =
-      write_model({unused, config, layout, gpu, false}, layout.ep > 1 ? config.expert_imbalance : 1);
+      write_model({unused, config, layout, gpu, false}, busiest_expert_share(config, layout));
   std::vector<MemoryUse> stages;
   stages.reserve(layout.pp);
   for (int stage = 0; stage < layout.pp; ++stage) {

@@ -22,8 +22,8 @@ UnitWriter::UnitWriter(const OpMaker& ops, const ExpertShares& shares, double sh
                                       .operand_bytes = element_bytes(ops.config().precision),
                                       .dispatcher = &exchanging_dispatcher,
                                       .experts = ops.config().expert_options(),
-                                      .shares = ops.config().experts.capacity_factor > 0 ? nullptr : shares,
-                                      .share = ops.config().experts.capacity_factor > 0 ? 1 : share}),
+                                      .shares = shares,
+                                      .share = share}),
       ops_(ops) {}
 
 Unit UnitWriter::write(const ModelLayer& layer) {
