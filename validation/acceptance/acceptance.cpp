@@ -15,11 +15,6 @@
 namespace rackcast::validation {
 namespace {
 
-/// This is where a slow curve gets its part and its cause.
-std::vector<Finding> explain_slow_curves(std::span<const CurveVerdict> curves) {
-  return findings_of_slow_curves(curves);
-}
-
 std::string file_of_case(const Case* each) {
   return each->row.position().source->name;
 }
@@ -141,7 +136,7 @@ Verdict judge(const SiteFiles& files, const KnownErrors& known, const Catalog& c
                   .findings = findings_in_files(files),
                   .curves = judge_curves(make_curves(judged), known, catalog, tolerance)};
   std::ranges::move(findings_of_impossible_curves(verdict.curves), std::back_inserter(verdict.findings));
-  std::ranges::move(explain_slow_curves(verdict.curves), std::back_inserter(verdict.findings));
+  std::ranges::move(findings_of_slow_curves(verdict.curves, catalog), std::back_inserter(verdict.findings));
   add_unpredicted_rows(cases, verdict);
 
   list_curve_checks(verdict);

@@ -2,7 +2,8 @@
 
 #include "sim/io/format.h"
 #include "sim/io/shell_word.h"
-#include "validation/grouping.h"
+#include "sim/io/strings.h"
+#include "validation/diagnosis/diagnosis.h"
 
 #include <fmt/core.h>
 
@@ -15,9 +16,10 @@ struct SlowBand {
   const CurveVerdict* verdict;
   const BandVerdict* band;
 
-  /// Faults of hardware show best at large sizes.
-  [[nodiscard]] std::pair<SizeBand, double> gravity() const {
-    return {band->band, std::max(band->lags_model() ? band->over_model : 0, band->over_siblings.value_or(0))};
+  /// Faults of hardware show best at large sizes, and a run on few GPUs says most of where they are.
+  [[nodiscard]] std::tuple<SizeBand, double, double> gravity() const {
+    return {band->band, -to_real(verdict->curve.row().text("ranks")).value_or(1),
+            std::max(band->lags_model() ? band->over_model : 0, band->over_siblings.value_or(0))};
   }
 };
 
@@ -34,6 +36,11 @@ std::string evidence_of_band(const SlowBand& slow) {
   return fmt::format(
       "{} ({}, {}{})", join_words(lags, "and"), work_name(curve), band_name(curve.kind(), band.band),
       band.lags_model() ? fmt::format("; the model allows {:.0f}%", 100 * *band.model_limit) : "");
+}
+
+bool may_have_other_nics(const SlowBand& slow) {
+  const std::optional<Wiring>& wiring = slow.verdict->wiring;
+  return wiring && wiring->crosses_fabric && wiring->nics_are_assumed && !slow.band->lags_siblings();
 }
 
 /// The likely cause and the next command.
@@ -55,7 +62,7 @@ std::pair<std::string, std::string> usual_advice(const SlowBand& worst) {
     return {"NVLinks that are down, a throttled GPU, or peer access that is off",
             on_host(curve.hosts, "nvidia-smi nvlink --status")};
   }
-  if (wiring->nics_are_assumed && !worst.band->lags_siblings()) {
+  if (may_have_other_nics(worst)) {
     return {"fewer or slower NICs than the usual node's, which were assumed; if yours are meant to be, name "
             "them with --cluster",
             "ibstat"};
@@ -63,53 +70,48 @@ std::pair<std::string, std::string> usual_advice(const SlowBand& worst) {
   return {"a slow or missing rail, GPUDirect RDMA that is off, or congestion in the fabric", "ibdiagnet"};
 }
 
-Finding finding_of_unit(const std::string& part, std::vector<SlowBand> slow) {
+/// Where simulation finds no cause, the usual ones for such work are the best advice.
+void add_advice(Finding& finding, const diagnosis::Diagnosis& found, const SlowBand& worst) {
+  const auto [usual_cause, usual_command] = usual_advice(worst);
+  finding.likely_cause = found.likely_cause;
+  finding.next_command = found.next_command.empty() ? usual_command : found.next_command;
+  if (found.causes.empty()) {
+    finding.likely_cause += ", but such runs are often slowed by " + usual_cause;
+  } else if (may_have_other_nics(worst)) {
+    finding.likely_cause += "; or " + usual_cause;
+  }
+}
+
+Finding finding_of_fault(const diagnosis::Diagnosis& found, std::vector<SlowBand> slow) {
   constexpr std::size_t most_listed = 6;
   std::ranges::stable_sort(slow, std::greater{}, &SlowBand::gravity);
   const CurveVerdict& worst = *slow.front().verdict;
   Finding finding{.kind = "slow",
-                  .part = part,
+                  .part = found.part,
                   .unit = worst.curve.unit,
+                  .suspect_host = found.suspects.size() == 1 ? found.suspects.front().host : "",
                   .operation = worst.curve.operation,
-                  .bands = worst.slow_bands()};
-  std::tie(finding.likely_cause, finding.next_command) = usual_advice(slow.front());
+                  .bands = worst.slow_bands(),
+                  .causes = found.causes};
+  add_advice(finding, found, slow.front());
+  std::string subject;
   for (std::size_t index = 0; index < slow.size(); ++index) {
     if (index < most_listed) {
-      finding.evidence += (index == 0 ? "it takes " : ", and ") + evidence_of_band(slow[index]);
+      const std::string name = slow[index].verdict->curve.name();
+      finding.evidence += name == subject ? ", and "
+                                          : fmt::format("{}{} takes ", index == 0 ? "" : "; ",
+                                                        name == found.part ? "it" : name);
+      finding.evidence += evidence_of_band(slow[index]);
+      subject = name;
     }
     finding.over_model = std::max(finding.over_model, slow[index].band->over_model);
     finding.over_siblings = std::max(finding.over_siblings, slow[index].band->over_siblings.value_or(0));
   }
   if (slow.size() > most_listed) {
     finding.evidence += fmt::format(
-        ", and is slow in {}", counted(static_cast<std::int64_t>(slow.size() - most_listed), "more band"));
+        "; and so on in {}", counted(static_cast<std::int64_t>(slow.size() - most_listed), "more band"));
   }
   return finding;
-}
-
-/// Curves of many hosts may share a name.
-std::string unit_key(const Curve& curve) {
-  return fmt::format("{}\n{}", curve.name(), curve.hosts.size() > 2 ? curve.row().text("hosts") : "");
-}
-
-/// Names the end of a slow pair that is at fault, where the other pairs on its rail tell.
-void name_suspect(Finding& finding, std::span<const CurveVerdict> verdicts) {
-  const auto slows_every_peer = [&](const std::string& host) {
-    std::map<std::string, bool> pairs;
-    for (const CurveVerdict& verdict : verdicts) {
-      const Curve& curve = verdict.curve;
-      if (curve.hosts.size() == 2 && curve.unit.rail == finding.unit.rail &&
-          std::ranges::count(curve.hosts, host) > 0) {
-        pairs[curve.name()] |= !verdict.slow_bands().empty();
-      }
-    }
-    return pairs.size() > 1 && std::ranges::all_of(pairs, [](const auto& pair) { return pair.second; });
-  };
-  const Unit& unit = finding.unit;
-  if (!unit.peer_host.empty() && slows_every_peer(unit.host) != slows_every_peer(unit.peer_host)) {
-    finding.suspect_host = slows_every_peer(unit.host) ? unit.host : unit.peer_host;
-    finding.evidence += fmt::format("; suspect {}, which is slow with every peer", finding.suspect_host);
-  }
 }
 
 } // namespace
@@ -120,20 +122,26 @@ std::string work_name(const Curve& curve) {
              : fmt::format("{}{}{}", curve.kind().name, curve.operation.empty() ? "" : " ", curve.operation);
 }
 
-std::vector<Finding> findings_of_slow_curves(std::span<const CurveVerdict> verdicts) {
-  std::vector<SlowBand> slow;
+std::vector<Finding> findings_of_slow_curves(std::span<const CurveVerdict> verdicts, const Catalog& catalog) {
+  std::vector<const CurveVerdict*> possible;
+  std::vector<diagnosis::JudgedCurve> judged;
   for (const CurveVerdict& verdict : verdicts) {
-    for (const BandVerdict& band : verdict.bands) {
-      if (band.state == BandVerdict::State::slow) {
-        slow.push_back({&verdict, &band});
-      }
+    if (verdict.impossible == nullptr) {
+      possible.push_back(&verdict);
+      judged.push_back({&verdict.curve, verdict.slow_bands()});
     }
   }
   std::vector<Finding> findings;
-  for (const auto& [key, bands] :
-       group_by(slow, [](const SlowBand& each) { return unit_key(each.verdict->curve); })) {
-    name_suspect(findings.emplace_back(finding_of_unit(bands.front().verdict->curve.name(), bands)),
-                 verdicts);
+  for (const diagnosis::Diagnosis& found : diagnose(judged, catalog)) {
+    std::vector<SlowBand> slow;
+    for (const std::size_t curve : found.curves) {
+      for (const BandVerdict& band : possible[curve]->bands) {
+        if (band.state == BandVerdict::State::slow) {
+          slow.push_back({possible[curve], &band});
+        }
+      }
+    }
+    findings.push_back(finding_of_fault(found, std::move(slow)));
   }
   return findings;
 }

@@ -5,9 +5,8 @@
 
 namespace rackcast::validation {
 
-/// One finding for each host, GPU, rail or run that has slow curves. Its likely cause and next command are
-/// the usual ones for such work.
-std::vector<Finding> findings_of_slow_curves(std::span<const CurveVerdict> verdicts);
+/// One finding for each fault that the slow curves show, with its part and its likely cause.
+std::vector<Finding> findings_of_slow_curves(std::span<const CurveVerdict> verdicts, const Catalog& catalog);
 
 /// One for each curve that its hardware cannot have produced.
 std::vector<Finding> findings_of_impossible_curves(std::span<const CurveVerdict> verdicts);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "validation/acceptance/curve.h"
+#include "validation/diagnosis/cause.h"
 
 namespace rackcast::validation {
 
@@ -26,6 +27,8 @@ struct Finding {
   std::vector<SizeBand> bands;
   double over_siblings = 0;
   double over_model = 0;
+  /// The simulated defects that fit, the likeliest first.
+  std::vector<diagnosis::Cause> causes;
 
   /// The part and the evidence, as one sentence.
   [[nodiscard]] std::string message() const;

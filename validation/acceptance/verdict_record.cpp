@@ -35,6 +35,13 @@ void write_finding(const Record& record, const Finding& finding) {
     record.set("over_siblings", finding.over_siblings);
     record.set("over_model", finding.over_model);
   }
+  for (const diagnosis::Cause& cause : finding.causes) {
+    const Record entry = record.list("causes").append();
+    entry.set("name", cause.name);
+    if (cause.capacity) {
+      entry.set("capacity", *cause.capacity);
+    }
+  }
 }
 
 } // namespace

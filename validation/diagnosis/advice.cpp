@@ -63,7 +63,7 @@ std::string describe_cause(const Explanation& explanation) {
 
 std::string describe_causes(std::span<const Explanation> explanations) {
   if (explanations.empty()) {
-    return "unknown: no single defect that Rackcast simulates fits these runs";
+    return "no single defect that Rackcast simulates fits";
   }
   std::string text;
   for (const Explanation& explanation : explanations) {
@@ -122,7 +122,7 @@ std::string next_command_for(const Fault& fault, const Scene& scene, const Evide
       commands += (commands.empty() ? "" : "; ") + check;
     }
   }
-  return commands.empty() ? look_further(scene) : commands;
+  return commands;
 }
 
 } // namespace

@@ -3,6 +3,7 @@
 #include "sim/io/host_list.h"
 #include "sim/io/shell_word.h"
 #include "sim/io/strings.h"
+#include "validation/acceptance/finding.h"
 
 #include <fmt/core.h>
 
@@ -10,7 +11,7 @@ namespace rackcast::validation::diagnosis {
 namespace {
 
 std::string on_host(const Scene& scene, std::string_view command) {
-  return fmt::format("ssh {} {}", scene.host.empty() ? "HOST" : shell_word(scene.host), command);
+  return scene.host.empty() ? std::string{command} : validation::on_host({&scene.host, 1}, command);
 }
 
 std::string ask_driver(const Scene& scene, std::string_view question) {
@@ -74,10 +75,6 @@ std::string check_clocks(const Scene& scene) {
 std::string check_routing(const Scene& scene) {
   return scene.is_infiniband ? "ibswitches; smparquery ARInfo SWITCH_LID"
                              : launch(scene, scene.hosts, "NCCL_IB_QPS_PER_CONNECTION=8");
-}
-
-std::string look_further(const Scene& scene) {
-  return scene.operation.empty() ? ask_driver(scene, "-q") : launch(scene, scene.hosts, "NCCL_DEBUG=INFO");
 }
 
 std::string repeat_on(const Scene& scene, const std::vector<std::string>& hosts) {

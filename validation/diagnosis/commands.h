@@ -28,8 +28,6 @@ std::string check_nvlinks(const Scene& scene);
 std::string check_clocks(const Scene& scene);
 std::string check_routing(const Scene& scene);
 
-/// For a fault of unknown cause: shows what NCCL chose and found, or else all that the driver knows.
-std::string look_further(const Scene& scene);
 /// Repeats the slow run on other hosts.
 std::string repeat_on(const Scene& scene, const std::vector<std::string>& hosts);
 

@@ -1,16 +1,9 @@
 #pragma once
 
+#include "validation/diagnosis/cause.h"
 #include "validation/diagnosis/evidence.h"
 
 namespace rackcast::validation::diagnosis {
-
-/// A defect that accounts for a fault.
-struct Cause {
-  /// A fixed word for scripts, such as "slow_nic".
-  std::string_view name;
-  /// The fraction of its rate that the part has left, where the defect has a severity.
-  std::optional<double> capacity;
-};
 
 /// One fault. Its texts are phrases, as a Finding's are.
 struct Diagnosis {
@@ -23,6 +16,7 @@ struct Diagnosis {
 
   std::string part;
   std::string likely_cause;
+  /// Empty where there is one suspect and no cause.
   std::string next_command;
 };
 

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <set>
 
 namespace rackcast::validation::diagnosis {
@@ -106,16 +107,17 @@ SizeBand steady_band(const Case& each) {
 /// The scored rows of one band, by their predicted time.
 std::vector<const Case*> rows_in(const Curve& curve, SizeBand band) {
   std::vector<const Case*> rows;
-  std::ranges::copy_if(curve.points, std::back_inserter(rows), [band](const Case* each) {
-    return each->is_scored() && each->predicted[0] > 0 && steady_band(*each) == band;
-  });
+  std::ranges::copy_if(curve.points, std::back_inserter(rows),
+                       [band](const Case* each) { return each->is_scored() && steady_band(*each) == band; });
   std::ranges::stable_sort(rows, {}, [](const Case* each) { return each->predicted[0]; });
   return rows;
 }
 
 double median_excess(std::span<const Case* const> rows) {
   std::vector<double> logarithms(rows.size());
-  std::ranges::transform(rows, logarithms.begin(), [](const Case* each) { return -std::log(each->ratio()); });
+  std::ranges::transform(rows, logarithms.begin(), [](const Case* each) {
+    return -std::log(std::max(each->ratio(), std::numeric_limits<double>::min()));
+  });
   return quantile_of(logarithms, 0.5);
 }
 
