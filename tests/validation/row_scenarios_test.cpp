@@ -31,6 +31,10 @@ TEST_CASE("a row's prediction is what its written scenario gives") {
                           "h100,flash2,decode,8,2,1,4096,64,1,graph\na100,,,4,,512,512,128,,kernel\n");
   check_written_scenarios("gpu,kernel,bytes_moved,cols,dtype\nl4,softmax,12345678,4096,fp32\n"
                           "h100,p2p,1000001,,\nb200,add,999,,\n");
+  check_written_scenarios("gpu,m,n,k,timing,sustained,power_limit_w,clock_limit_mhz,max_sm_mhz\n"
+                          "h100,4096,4096,4096,graph,1,400,,\nh100,4096,4096,4096,graph,1,,1000,1980\n");
+  check_written_scenarios("gpu,kernel,bytes_moved,gpus_per_node,intra,nvlink_domain,pcie_generation\n"
+                          "h200-nvl,p2p,9000000,8,nvlink,4,5\nh100,h2d_pinned,9000000,8,nvswitch,8,4\n");
   const std::string collectives =
       "gpu,op,ranks,bytes,nodes,gpus_per_node,fabric,nic_gbps,nics_per_node,intra,env\n"
       "h100,all_reduce,8,1234567,2,4,efa,100,2,,NCCL_ALGO=Tree;NCCL_PROTO=LL;NCCL_MAX_CTAS=2\n"

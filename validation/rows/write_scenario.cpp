@@ -85,11 +85,17 @@ Node job_keys(const workload::ServeSpec& job, const Catalog& catalog) {
              : keys;
 }
 
+Node node_entry(const catalog::NodeSpec& node, const Catalog& catalog) {
+  const Node entry = catalog_entry(node, catalog);
+  const Node gpu = catalog_entry(node.gpu, catalog);
+  return gpu.is_scalar() ? entry : entry.with("gpu", gpu);
+}
+
 Node cluster_keys(const scenario::ScenarioSpec& spec, const Site* site) {
   const catalog::NodePool& pool = spec.cluster.only_pool("a row");
   const Node hardware = site != nullptr
                             ? site->written()
-                            : with_unless_empty(Node{}.with("node", catalog_entry(pool.node, spec.catalog)),
+                            : with_unless_empty(Node{}.with("node", node_entry(pool.node, spec.catalog)),
                                                 "fabric", changed_keys(spec.cluster.fabric, spec.catalog));
   return (spec.cluster.repair ? hardware.with("repair", Value<bool>::write(true)) : hardware)
       .with("nodes", Value<int>::write(pool.count));
