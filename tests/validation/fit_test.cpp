@@ -51,7 +51,7 @@ TEST_CASE("calibration recovers known parameters through noise and outliers") {
       [&](const Row& row) { return row.position().line % 20 == 0 ? 3 : std::exp(0.03 * random.normal()); });
 
   const TemporaryFolder folder;
-  folder.write("site.yaml", profile_text(fit_parameters(cases, Catalog{}, site_fit).profile));
+  folder.write("site.yaml", profile_text(fit_parameters(cases, Catalog{}, site_fit)));
   const Node profile = load_yaml(folder.path() / "site.yaml");
   CHECK(profile.find("version")->text() == "1");
   const Node& gpu = *profile.find("gpus.h100-sxm5.tuning");

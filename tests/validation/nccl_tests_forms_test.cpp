@@ -14,15 +14,17 @@ namespace {
 using doctest::Contains;
 using formats::NcclTestsRun;
 
-constexpr std::string_view usual_columns = "# size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n";
+constexpr std::string_view usual_columns =
+    "# size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n";
 
 /// The banner of `hosts` hosts with `gpus` H100s each.
 std::string devices_banner(int hosts, int gpus, const std::function<int(int)>& group_of = {},
                            std::string_view settings = "") {
   std::string text = fmt::format("# nThread 1 nGpus 1 {}\n# Using devices\n", settings);
   for (int rank = 0; rank < hosts * gpus; ++rank) {
-    text += fmt::format("#  Rank {0} Group {1} Pid 7{0} on box{2} device {3} [0x{3}0] NVIDIA H100 80GB HBM3\n", rank,
-                        group_of ? group_of(rank) : 0, rank / gpus, rank % gpus);
+    text +=
+        fmt::format("#  Rank {0} Group {1} Pid 7{0} on box{2} device {3} [0x{3}0] NVIDIA H100 80GB HBM3\n",
+                    rank, group_of ? group_of(rank) : 0, rank / gpus, rank % gpus);
   }
   return text;
 }
@@ -61,9 +63,12 @@ TEST_CASE("a log's rows name all of their hosts, and their run") {
 TEST_CASE("NCCL's variables are taken from each form of a launch") {
   for (const auto& [lines, expected] : std::vector<std::pair<std::string, std::string>>{
            {"$ NCCL_ALGO=Ring ./build/all_reduce_perf -b 8", "NCCL_ALGO=Ring"},
-           {"# mpirun -x NCCL_PROTO=LL,LL128 \\\n  -x PATH -x NCCL_DEBUG \\\n  all_reduce_perf", "NCCL_PROTO=LL,LL128"},
-           {"srun --export=ALL,NCCL_ALGO=Tree,NCCL_CROSS_NIC=1 all_reduce_perf", "NCCL_ALGO=Tree;NCCL_CROSS_NIC=1"},
-           {"mpiexec -genv NCCL_ALGO Ring --env NCCL_PROTO=LL all_reduce_perf", "NCCL_ALGO=Ring;NCCL_PROTO=LL"},
+           {"# mpirun -x NCCL_PROTO=LL,LL128 \\\n  -x PATH -x NCCL_DEBUG \\\n  all_reduce_perf",
+            "NCCL_PROTO=LL,LL128"},
+           {"srun --export=ALL,NCCL_ALGO=Tree,NCCL_CROSS_NIC=1 all_reduce_perf",
+            "NCCL_ALGO=Tree;NCCL_CROSS_NIC=1"},
+           {"mpiexec -genv NCCL_ALGO Ring --env NCCL_PROTO=LL all_reduce_perf",
+            "NCCL_ALGO=Ring;NCCL_PROTO=LL"},
            {"srun bash -c 'NCCL_ALGO=Ring all_reduce_perf -b 8'", "NCCL_ALGO=Ring"},
            {"[me@login ~]$ export NCCL_ALGO=Ring; export NCCL_PROTO=LL", "NCCL_ALGO=Ring;NCCL_PROTO=LL"},
            {"export NCCL_ALGO=\"ring;allreduce:tree\"", "NCCL_ALGO=ring;allreduce:tree"},
@@ -82,7 +87,8 @@ TEST_CASE("NCCL's variables are taken from each form of a launch") {
 
 TEST_CASE("an export holds for later runs, a command's variable for its own, and NCCL has the last word") {
   std::string reported = whole_run();
-  reported.insert(reported.find("# size"), "box1:7:7 [0] NCCL INFO NCCL_PROTO set by environment to Simple\n");
+  reported.insert(reported.find("# size"),
+                  "box1:7:7 [0] NCCL INFO NCCL_PROTO set by environment to Simple\n");
   const std::string log = "export NCCL_PROTO=LL\n+ NCCL_ALGO=Tree\n+ all_reduce_perf -b 8\n" + whole_run() +
                           reported + whole_run();
   CHECK(column_by_run(log, "env") ==
@@ -93,9 +99,9 @@ TEST_CASE("a row reads the same whatever comes between its pieces") {
   // A launcher's label, or a debug line and then the label again. Some hosts' names begin with digits.
   constexpr std::array<std::string_view, 8> labels{
       "", "[0] ", "0: ", " 0: ", "[1,0]<stdout>:", "[default0]:", "x3005 0: ", "2026-01-02T03:04:05Z "};
-  constexpr std::array<std::string_view, 4> intruders{
-      "", "box1:72:72 [0] NCCL INFO Ring 00 : 3 1 2 0 4\n", "3f2a9c:7:7 [1] NCCL INFO Connected all rings\n",
-      "NCCL version 2.27.5+cuda12.8\n"};
+  constexpr std::array<std::string_view, 4> intruders{"", "box1:72:72 [0] NCCL INFO Ring 00 : 3 1 2 0 4\n",
+                                                      "3f2a9c:7:7 [1] NCCL INFO Connected all rings\n",
+                                                      "NCCL version 2.27.5+cuda12.8\n"};
   struct Layout {
     std::string_view header;
     std::vector<std::string_view> pieces;
@@ -106,7 +112,8 @@ TEST_CASE("a row reads the same whatever comes between its pieces") {
       Layout{usual_columns, {"4000 1000 float sum 0", " 12.50 0.32 0.32 N/A", " 11.00 0.36 0.36 N/A"}, true},
       Layout{"# size count type redop time algbw busbw error time algbw busbw error\n",
              {"4000 1000 float sum", " 12.50 0.32 0.48 2e-07", " 11.00 0.36 0.55 0e+00"}},
-      Layout{"# size count type redop root time algbw busbw #wrong i_min i_max i_p99 i_cv% time algbw busbw #wrong "
+      Layout{"# size count type redop root time algbw busbw #wrong i_min i_max i_p99 i_cv% time algbw busbw "
+             "#wrong "
              "i_min i_max i_p99 i_cv% timestamp\n",
              {"4000 1000 float sum -1", " 12.50 0.32 0.48 0", " 12.00 14.00 14.00 3.10", " 11.00 0.36 0.55 0",
               " 10.00 12.00 12.00 2.20", " 2026-01-02 03:04:05"}}};
@@ -171,8 +178,9 @@ TEST_CASE("an option that changes what is timed leaves those rows ungraded") {
 
 TEST_CASE("each program is read as its collective, or left ungraded with the cause") {
   const auto row_from = [](std::string_view launch) {
-    return measurements_in(fmt::format("{}\n{}400000000 25000000 float none 0 10000 40.00 30.00 0 10000 40.00 30.00 0\n",
-                                       launch, devices_banner(2, 2)))
+    return measurements_in(
+               fmt::format("{}\n{}400000000 25000000 float none 0 10000 40.00 30.00 0 10000 40.00 30.00 0\n",
+                           launch, devices_banner(2, 2)))
         .cases.at(0)
         .row;
   };
@@ -206,10 +214,12 @@ TEST_CASE("a timeout, a sweep cut between rows and a missed minimum are each a f
 TEST_CASE("groups are stated as they ran") {
   const auto stated = [](const std::string& log, const std::string& cluster = "") {
     const Row row = measurements_in(log, {.cluster = cluster}).cases.at(0).row;
-    return fmt::format("{}x{}: {} of {} by {}; rails {}; rail {}", row.text("nodes"), row.text("gpus_per_node"),
-                       row.text("groups"), row.text("ranks"), row.text("split"), row.text("rails"), row.text("rail"));
+    return fmt::format("{}x{}: {} of {} by {}; rails {}; rail {}", row.text("nodes"),
+                       row.text("gpus_per_node"), row.text("groups"), row.text("ranks"), row.text("split"),
+                       row.text("rails"), row.text("rail"));
   };
-  const std::string by_rail = devices_banner(2, 4, [](int rank) { return rank % 4; }) + row_of_size(1'000'000, 2);
+  const std::string by_rail =
+      devices_banner(2, 4, [](int rank) { return rank % 4; }) + row_of_size(1'000'000, 2);
   CHECK(stated(by_rail) == "2x4: 4 of 2 by MOD 4; rails 0 1 2 3; rail ");
   CHECK(stated("all_reduce_perf -a 0\n" + by_rail) == "2x4: 4 of 2 by MOD 4; rails 0 1 2 3; rail 0");
   CHECK(stated(devices_banner(2, 4, [](int rank) { return rank | 3; }) + row_of_size(1'000'000, 4)) ==
@@ -219,11 +229,13 @@ TEST_CASE("groups are stated as they ran") {
   // Ranks dealt out to the nodes in turn: the even ones are one node.
   std::string dealt;
   for (int rank = 0; rank < 4; ++rank) {
-    dealt += fmt::format("# Rank {0} Group {1} Pid 7 on box{1} device {2} [0x{2}] NVIDIA H200\n", rank, rank % 2, rank / 2);
+    dealt += fmt::format("# Rank {0} Group {1} Pid 7 on box{1} device {2} [0x{2}] NVIDIA H200\n", rank,
+                         rank % 2, rank / 2);
   }
   CHECK(stated(dealt + row_of_size(1'000'000, 2)) == "2x2: 2 of 2 by DIV 2; rails ; rail ");
   for (const std::string variable : {"NCCL_TESTS_SPLIT=\"MOD 8\"", "NCCL_TESTS_SPLIT_MASK=0x7"}) {
-    CHECK(stated(variable + " all_reduce_perf\n" + row_of_size(1'000'000, 4), "dgx-h100").starts_with("4x8: 8 of 4"));
+    CHECK(stated(variable + " all_reduce_perf\n" + row_of_size(1'000'000, 4), "dgx-h100")
+              .starts_with("4x8: 8 of 4"));
   }
 }
 
@@ -237,12 +249,13 @@ TEST_CASE("groups on rails cross the fabric, all at once") {
   const TemporaryFolder folder;
   const auto seconds = [&](int nics) {
     const std::string cluster = fmt::format("node: {{base: dgx-h100, nics: {}, nic_rate: 10Gb/s}}", nics);
-    Measurements loaded =
-        measurements_in(devices_banner(2, 8, [](int rank) { return rank % 8; }) + row_of_size(1'000'000'000, 2),
-                        {.cluster = folder.write("c.yaml", cluster)});
+    Measurements loaded = measurements_in(devices_banner(2, 8, [](int rank) { return rank % 8; }) +
+                                              row_of_size(1'000'000'000, 2),
+                                          {.cluster = folder.write("c.yaml", cluster)});
     return simulate_case(loaded.cases.at(0), Catalog{})[0] / 1e6;
   };
-  // Each of a pair sends the other 1 GB, which takes a NIC of 1.25 GB/s 0.8 s. Two groups share each of 4 NICs.
+  // Each of a pair sends the other 1 GB, which takes a NIC of 1.25 GB/s 0.8 s. Two groups share each of 4
+  // NICs.
   const double own_nics = seconds(8);
   CHECK((own_nics > 0.8 && own_nics < 1.6));
   CHECK(seconds(4) > 1.6);
@@ -262,16 +275,23 @@ TEST_CASE("nccl-tests' JSON gives what its text does") {
   const Measurements loaded =
       measurements_in(fmt::format(R"({}],"out_of_bounds":{{"count":0,"okay":"true"}}}})", json_start));
   CHECK(loaded.faults.empty());
-  for (const auto& [column, cell] : {std::pair{"op", "reduce"}, {"gpu", "h200-sxm"}, {"ranks", "4"},
-                                     {"hosts", "box0 box1"}, {"nccl_version", "2.27.5"},
-                                     {"env", "NCCL_ALGO=ring;allreduce:tree"}, {"time_us", "10000"}}) {
+  for (const auto& [column, cell] : {std::pair{"op", "reduce"},
+                                     {"gpu", "h200-sxm"},
+                                     {"ranks", "4"},
+                                     {"hosts", "box0 box1"},
+                                     {"nccl_version", "2.27.5"},
+                                     {"env", "NCCL_ALGO=ring;allreduce:tree"},
+                                     {"time_us", "10000"}}) {
     CHECK(loaded.cases.at(0).row.text(column) == cell);
   }
 }
 
 TEST_CASE("JSON of a run that failed, crashed or was killed is a fault") {
-  const auto loaded = [](std::string_view ending) { return measurements_in(std::string{json_start}.append(ending)); };
-  CHECK(loaded(R"(],"out_of_bounds":{"count":1,"okay":"false"}})").faults.at(0).c_str() == Contains("wrong values"));
+  const auto loaded = [](std::string_view ending) {
+    return measurements_in(std::string{json_start}.append(ending));
+  };
+  CHECK(loaded(R"(],"out_of_bounds":{"count":1,"okay":"false"}})").faults.at(0).c_str() ==
+        Contains("wrong values"));
   for (const std::string_view ending : {"]}", R"(,{"size":800000000}]})", R"(,{"size":8000)"}) {
     CHECK(loaded(ending).cases.size() == 1);
     CHECK(loaded(ending).faults.at(0).c_str() == Contains("stopped part of the way"));

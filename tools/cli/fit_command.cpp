@@ -31,7 +31,7 @@ void calibrate_command(const CalibrateArguments& arguments) {
                          {.scope = validation::FitOptions::Scope::site, .earlier = fit.profile});
   }
   links.report(fit.report, measurements);
-  output.write(validation::profile_text(fit.profile));
+  output.write(validation::profile_text(fit));
   fit.report.set("written_to", arguments.output);
   arguments.print_report(fit.report, measurements, report::summarise_fit);
 }

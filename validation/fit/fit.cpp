@@ -1,6 +1,7 @@
 #include "validation/fit/fit.h"
 
 #include "models/scenario/format_version.h"
+#include "sim/io/format.h"
 #include "sim/io/output_file.h"
 #include "sim/io/strings.h"
 #include "sim/settings/yaml.h"
@@ -143,12 +144,23 @@ void write_fitted_sections(const Node& profile, const std::filesystem::path& fol
   }
 }
 
-std::string profile_text(const Node& profile) {
+std::string profile_text(const Fit& fit) {
+  std::string text = "# Written by `rackcast calibrate`. A scenario takes it as `profile:`.\n";
+  for (const Record& stage : fit.report.items("stages")) {
+    const std::size_t moved = stage.size("parameters");
+    text += fmt::format("# {}: {} moved. {}\n", stage.text("stage"),
+                        moved == 0 ? "No value" : counted(static_cast<std::int64_t>(moved), "value"),
+                        stage.has("held_back.before")
+                            ? fmt::format("Mean error on rows held back: {:.1f}% before, {:.1f}% {}.",
+                                          100 * stage.number("held_back.before"),
+                                          100 * stage.number("held_back.after"),
+                                          moved == 0 ? "if calibrated" : "after")
+                            : "No row could be held back to check that.");
+  }
   std::vector<Node::Entry> entries{{"version", Value<int>::write(scenario::format_version)}};
-  std::ranges::copy_if(profile.entries(), std::back_inserter(entries),
+  std::ranges::copy_if(fit.profile.entries(), std::back_inserter(entries),
                        [](const Node::Entry& entry) { return !same_name(entry.key, "version"); });
-  return "# Written by `rackcast calibrate`. A scenario takes it as `profile:`.\n" +
-         to_yaml(Node::mapping(std::move(entries)));
+  return text + to_yaml(Node::mapping(std::move(entries)));
 }
 
 } // namespace rackcast::validation

@@ -7,7 +7,8 @@ namespace rackcast::validation {
 struct Fit {
   /// A mapping from section to entries, as a scenario's `profile` takes it.
   Node profile;
-  /// `stages`, each with its `parameters`, its `scores` `before` and `after`, and its `cross_validation`.
+  /// `stages`, each with its `parameters`, its `scores` `before` and `after`, and its `cross_validation`
+  /// or, for a site, `held_back`.
   Record report;
 };
 
@@ -20,7 +21,7 @@ Fit fit_parameters(std::span<const Case> cases, const Catalog& catalog, const Fi
 /// Writes SECTION.yaml into `folder` for each section of a fit of the catalog.
 void write_fitted_sections(const Node& profile, const std::filesystem::path& folder,
                            const std::shared_ptr<FileLedger>& ledger);
-/// A site's fit as a file for a scenario's `profile`.
-std::string profile_text(const Node& profile);
+/// A site's fit as a file for a scenario's `profile`, with each stage's held-back error in a comment.
+std::string profile_text(const Fit& fit);
 
 } // namespace rackcast::validation

@@ -12,6 +12,8 @@ namespace {
 
 using Point = std::vector<double>;
 
+constexpr double slope_width = 0.02;
+
 /// The pseudo-Huber loss is this, less its least value.
 double softened(double residual) {
   constexpr double corner = 0.05;
@@ -21,27 +23,6 @@ double softened(double residual) {
 double prior_gap(const LeastSquares& problem, const Point& at, std::size_t unknown) {
   const LeastSquares::Prior& prior = problem.priors[unknown];
   return at[unknown] - prior.centre - (prior.base ? at[*prior.base] : 0);
-}
-
-double cost_at(const LeastSquares& problem, const Point& at, const std::vector<double>& residuals) {
-  double cost = 0;
-  for (std::size_t i = 0; i < residuals.size(); ++i) {
-    cost += problem.terms[i].weight * (softened(residuals[i]) - softened(0));
-  }
-  for (std::size_t j = 0; j < at.size(); ++j) {
-    cost += problem.prior_weight * std::pow(prior_gap(problem, at, j), 2) / 2;
-  }
-  return cost;
-}
-
-std::vector<double> linear_residuals(const LeastSquares& problem, const Tangent& tangent, const Point& at) {
-  std::vector<double> residuals = tangent.residuals;
-  for (std::size_t i = 0; i < residuals.size(); ++i) {
-    for (std::size_t k = 0; const std::size_t j : problem.terms[i].unknowns) {
-      residuals[i] += tangent.slopes[i][k++] * (at[j] - tangent.at[j]);
-    }
-  }
-  return residuals;
 }
 
 /// The cost's gradient, and its curvature as reweighted least squares sees it.
@@ -184,7 +165,93 @@ void descend(const LeastSquares& problem, Tangent& measured, std::span<const std
   }
 }
 
+/// Calls `keep` with the new position of each of a term's unknowns that is among `unknowns`, and its old
+/// place in the term.
+template <class Keep>
+void for_kept_unknowns(const LeastSquares::Term& term, std::span<const std::size_t> unknowns,
+                       const Keep& keep) {
+  for (std::size_t j = 0; j < unknowns.size(); ++j) {
+    if (const auto found = std::ranges::find(term.unknowns, unknowns[j]); found != term.unknowns.end()) {
+      keep(j, found - term.unknowns.begin());
+    }
+  }
+}
+
 } // namespace
+
+double cost_at(const LeastSquares& problem, const std::vector<double>& at,
+               const std::vector<double>& residuals) {
+  double cost = 0;
+  for (std::size_t i = 0; i < residuals.size(); ++i) {
+    cost += problem.terms[i].weight * (softened(residuals[i]) - softened(0));
+  }
+  for (std::size_t j = 0; j < at.size(); ++j) {
+    cost += problem.prior_weight * std::pow(prior_gap(problem, at, j), 2) / 2;
+  }
+  return cost;
+}
+
+std::vector<double> linear_residuals(const LeastSquares& problem, const Tangent& tangent,
+                                     const std::vector<double>& at) {
+  std::vector<double> residuals = tangent.residuals;
+  for (std::size_t i = 0; i < residuals.size(); ++i) {
+    for (std::size_t k = 0; const std::size_t j : problem.terms[i].unknowns) {
+      residuals[i] += tangent.slopes[i][k++] * (at[j] - tangent.at[j]);
+    }
+  }
+  return residuals;
+}
+
+LeastSquares part_of(const LeastSquares& problem, const std::vector<double>& at,
+                     const std::vector<std::size_t>& terms, const std::vector<std::size_t>& unknowns) {
+  LeastSquares part{.prior_weight = problem.prior_weight};
+  for (const std::size_t i : terms) {
+    LeastSquares::Term& term =
+        part.terms.emplace_back(LeastSquares::Term{{}, problem.terms[i].weight, problem.terms[i].family});
+    for_kept_unknowns(problem.terms[i], unknowns,
+                      [&term](std::size_t j, std::size_t /*k*/) { term.unknowns.push_back(j); });
+  }
+  for (const std::size_t j : unknowns) {
+    const LeastSquares::Prior& prior = problem.priors[j];
+    part.priors.push_back({prior.centre + (prior.base ? at[*prior.base] : 0)});
+  }
+  part.residuals = [whole = problem.residuals, at, terms, unknowns](const Point& values,
+                                                                    std::span<const std::size_t> wanted) {
+    Point point = at;
+    for (std::size_t j = 0; j < unknowns.size(); ++j) {
+      point[unknowns[j]] = values[j];
+    }
+    std::vector<std::size_t> originals;
+    originals.reserve(wanted.size());
+    for (const std::size_t i : wanted) {
+      originals.push_back(terms[i]);
+    }
+    return whole(point, originals);
+  };
+  return part;
+}
+
+Tangent part_of(const LeastSquares& problem, const Tangent& tangent, const std::vector<std::size_t>& terms,
+                const std::vector<std::size_t>& unknowns) {
+  Tangent part;
+  for (const std::size_t j : unknowns) {
+    part.at.push_back(tangent.at[j]);
+  }
+  for (const std::size_t i : terms) {
+    part.residuals.push_back(tangent.residuals[i]);
+    std::vector<double>& slopes = part.slopes.emplace_back();
+    for_kept_unknowns(problem.terms[i], unknowns,
+                      [&](std::size_t /*j*/, std::size_t k) { slopes.push_back(tangent.slopes[i][k]); });
+  }
+  return part;
+}
+
+Tangent tangent_at(const LeastSquares& problem, std::vector<double> at) {
+  Tangent tangent = minimise(problem, std::move(at), 0);
+  std::set<std::pair<std::size_t, std::size_t>> idle;
+  measure_slopes(problem, tangent, idle, slope_width);
+  return tangent;
+}
 
 std::vector<double> linear_minimum(const LeastSquares& problem, const Tangent& tangent, double damping) {
   constexpr int max_iterations = 40;
@@ -217,7 +284,6 @@ std::vector<double> linear_minimum(const LeastSquares& problem, const Tangent& t
 }
 
 Tangent minimise(const LeastSquares& problem, std::vector<double> start, int rounds) {
-  constexpr double slope_width = 0.02;
   constexpr double least_gain = 0.003;
   std::vector<std::size_t> all(problem.terms.size());
   std::iota(all.begin(), all.end(), 0);

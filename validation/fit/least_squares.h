@@ -40,6 +40,21 @@ struct Tangent {
   std::vector<std::vector<double>> slopes;
 };
 
+Tangent tangent_at(const LeastSquares& problem, std::vector<double> at);
+/// What is minimised, given the residuals at a point.
+double cost_at(const LeastSquares& problem, const std::vector<double>& at,
+               const std::vector<double>& residuals);
+/// The residuals at a point, if they were linear.
+std::vector<double> linear_residuals(const LeastSquares& problem, const Tangent& tangent,
+                                     const std::vector<double>& at);
+
+/// The problem of some terms in some unknowns, with the other unknowns held as they are in `at`.
+LeastSquares part_of(const LeastSquares& problem, const std::vector<double>& at,
+                     const std::vector<std::size_t>& terms, const std::vector<std::size_t>& unknowns);
+/// That problem's tangent.
+Tangent part_of(const LeastSquares& problem, const Tangent& tangent, const std::vector<std::size_t>& terms,
+                const std::vector<std::size_t>& unknowns);
+
 /// Levenberg-Marquardt. Each round measures the slopes once and takes several steps, correcting them by
 /// Broyden's rule in between.
 Tangent minimise(const LeastSquares& problem, std::vector<double> start, int rounds);

@@ -47,12 +47,16 @@ std::set<EntryName> entries_read(const Case& each, const Stage& stage, const Cat
 }
 
 /// Each source weighs 1 in all. One with only a few rows weighs less, or its noise would be taken for fact.
-/// Rows with the same `group` repeat one configuration, and together count as one.
+/// Rows with the same `group` repeat one configuration, and together count as one. Each of a site's
+/// operations counts as a source.
 void weigh_sources(std::vector<LeastSquares::Term>& terms, std::span<const Case* const> cases,
-                   const std::function<bool(const Case&)>& left_out) {
+                   FitOptions::Scope scope, const std::function<bool(const Case&)>& left_out) {
   constexpr double fewest_rows = 8;
-  const auto group_of = [](const Case& each) {
-    return std::pair{source_name(each), std::string{each.row.text("group")}};
+  const auto name_of_source = [scope](const Case& each) {
+    return source_name(each) + (scope == FitOptions::Scope::site ? "," + RowPlace::of(each).operation : "");
+  };
+  const auto group_of = [&](const Case& each) {
+    return std::pair{name_of_source(each), std::string{each.row.text("group")}};
   };
   std::map<std::pair<std::string, std::string>, double> repeats;
   for (const Case* each : cases) {
@@ -62,10 +66,10 @@ void weigh_sources(std::vector<LeastSquares::Term>& terms, std::span<const Case*
   for (std::size_t i = 0; i < cases.size(); ++i) {
     const Case& each = *cases[i];
     terms[i].weight = left_out(each) ? 0 : each.row.has("group") ? 1 / repeats[group_of(each)] : 1;
-    rows[source_name(each)] += terms[i].weight;
+    rows[name_of_source(each)] += terms[i].weight;
   }
   for (std::size_t i = 0; i < cases.size(); ++i) {
-    terms[i].weight /= std::max(fewest_rows, rows[source_name(*cases[i])]);
+    terms[i].weight /= std::max(fewest_rows, rows[name_of_source(*cases[i])]);
   }
 }
 
@@ -113,8 +117,30 @@ StageFit::StageFit(const Stage& stage, std::span<const Case> cases, Catalog cata
   }
   problem_.prior_weight = prior_weight;
   problem_.residuals = [this](const auto& places, auto terms) { return residuals(places, terms); };
-  weigh_sources(problem_.terms, cases_, [](const Case&) { return false; });
+  weigh_sources(problem_.terms, cases_, scope_, [](const Case&) { return false; });
+  if (scope_ == FitOptions::Scope::site) {
+    narrow_to_site(start);
+  }
   tangent_ = minimise(problem_, std::move(start), options.rounds);
+}
+
+void StageFit::narrow_to_site(std::vector<double>& start) {
+  std::vector<RowPlace> places;
+  std::vector<std::size_t> terms;
+  for (const Case* each : cases_) {
+    terms.push_back(places.size());
+    places.push_back(RowPlace::of(*each));
+  }
+  const std::vector<std::size_t>& moving = check_.emplace(problem_, places).unknowns_to_move();
+  LeastSquares narrowed = part_of(problem_, start, terms, moving);
+  problem_.terms = std::move(narrowed.terms);
+  problem_.priors = std::move(narrowed.priors);
+  for (std::size_t j = 0; j < moving.size(); ++j) {
+    parameters_[j] = parameters_[moving[j]];
+    start[j] = start[moving[j]];
+  }
+  parameters_.resize(moving.size());
+  start.resize(moving.size());
 }
 
 void StageFit::define_problem(const Stage& stage) {
@@ -167,20 +193,17 @@ std::vector<double> StageFit::residuals(const std::vector<double>& places,
 }
 
 Node StageFit::add_to(Node profile) const {
-  const std::vector<std::size_t> rows = terms_moved(problem_, tangent_);
   for (std::size_t j = 0; j < parameters_.size(); ++j) {
     const Parameter& parameter = parameters_[j];
-    if (scope_ == FitOptions::Scope::catalog || rows[j] > 0) {
-      profile =
-          with_setting(profile, parameter.entry, parameter.key.path, parameter.written_at(tangent_.at[j]));
-    }
+    profile =
+        with_setting(profile, parameter.entry, parameter.key.path, parameter.written_at(tangent_.at[j]));
   }
   return profile;
 }
 
 Catalog StageFit::without(const std::function<bool(const Case&)>& left_out) const {
   LeastSquares fold = problem_;
-  weigh_sources(fold.terms, cases_, left_out);
+  weigh_sources(fold.terms, cases_, scope_, left_out);
   const std::vector<std::size_t> before = terms_moved(problem_, tangent_);
   const std::vector<std::size_t> after = terms_moved(fold, tangent_);
   for (std::size_t j = 0; j < parameters_.size(); ++j) {
@@ -201,9 +224,6 @@ void StageFit::report(const Record& record) const {
   const Record list = record.list("parameters");
   for (std::size_t j = 0; j < parameters_.size(); ++j) {
     const Parameter& parameter = parameters_[j];
-    if (scope_ == FitOptions::Scope::site && rows[j] == 0) {
-      continue;
-    }
     const bool is_base =
         std::ranges::any_of(parameters_, [j](const Parameter& other) { return other.base == j; });
     const Record item = list.append();
@@ -214,6 +234,9 @@ void StageFit::report(const Record& record) const {
     item.set("value", parameter.written_at(tangent_.at[j]).text());
     item.set("rows", rows[j]);
     item.set("evidence", evidence_for(tangent_.at[j], variances[j], rows[j], is_base));
+  }
+  if (check_) {
+    check_->report(record.child("held_back"));
   }
 }
 

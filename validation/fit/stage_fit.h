@@ -2,6 +2,7 @@
 
 #include "sim/io/record.h"
 #include "validation/case.h"
+#include "validation/fit/held_back.h"
 #include "validation/fit/least_squares.h"
 #include "validation/fit/parameter.h"
 
@@ -23,7 +24,8 @@ struct Stage {
 std::span<const Stage> fit_stages();
 
 struct FitOptions {
-  /// Whose parameters move: those that the catalog's data files state, or all of those that the rows use.
+  /// Whose parameters move: those that the catalog's data files state, or those of a site that pass its
+  /// HeldBackCheck.
   enum class Scope { catalog, site } scope = Scope::catalog;
   /// Starts from the priors, and not from the last fit.
   bool from_scratch = false;
@@ -44,16 +46,19 @@ public:
   StageFit(const StageFit&) = delete;
   StageFit& operator=(const StageFit&) = delete;
 
-  /// A copy of `profile` with the fitted values. For a site, only those that some row depends on.
+  /// A copy of `profile` with the fitted values. For a site, only those that moved.
   [[nodiscard]] Node add_to(Node profile) const;
   /// The catalog as it would have been fitted without the rows that `left_out` accepts, by refitting the
   /// model linearised at the full fit. An entry left with no rows inherits from its base.
   [[nodiscard]] Catalog without(const std::function<bool(const Case&)>& left_out) const;
-  /// Writes `fitted_rows` and `parameters`, each with its value and how well the data pin it down.
+  /// Writes `fitted_rows` and `parameters`, each with its value and how well the data pin it down. For a
+  /// site, those are the ones that moved, and `held_back` follows.
   void report(const Record& record) const;
 
 private:
   void define_problem(const Stage& stage);
+  /// Drops the parameters that the rows do not bear out, from the problem and from `start`.
+  void narrow_to_site(std::vector<double>& start);
   [[nodiscard]] Catalog catalog_at(const std::vector<double>& places) const;
   [[nodiscard]] std::vector<double> residuals(const std::vector<double>& places,
                                               std::span<const std::size_t> terms) const;
@@ -65,6 +70,7 @@ private:
   std::vector<const Case*> cases_;
   LeastSquares problem_;
   Tangent tangent_;
+  std::optional<HeldBackCheck> check_;
 };
 
 } // namespace rackcast::validation

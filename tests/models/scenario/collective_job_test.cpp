@@ -39,6 +39,26 @@ TEST_CASE("a bare ring all-reduce takes 2(n-1)S/(nB) at any rank count, size and
   }
 }
 
+TEST_CASE("a split runs each group's collective at once, and reports the mean over ranks") {
+  const auto split_by = [](std::string_view rule) {
+    return run(bare(6, "50GB/s",
+                    fmt::format("[collective: {{size: [1GB, 2GB], algorithm: ring, split: '{}'}}]", rule)));
+  };
+  // A ring of n moves 2(n-1)/n of 1 GB at 50 GB/s: 20 ms for two ranks, and 30 ms for four.
+  for (const std::string_view pairs : {"MOD 3", "%3", "div 2", "OR 0b1", "AND 0x6"}) {
+    const Result result = split_by(pairs);
+    CHECK(result.number("jobs.0.groups") == 3);
+    CHECK(result.number("jobs.0.time_s") == near(20e-3 + 40e-3));
+    CHECK(result.number("jobs.0.bus_bandwidth_bytes_per_s") == near(50e9));
+  }
+  const Result uneven = split_by("DIV 4");
+  CHECK(uneven.number("jobs.0.sizes.0.time_s") == near((4 * 30e-3 + 2 * 20e-3) / 6));
+  CHECK(uneven.number("jobs.0.time_s") == near(30e-3 + 60e-3));
+  for (const std::string_view bad : {"MOD 0", "8", "XOR 1", "DIV -2"}) {
+    CHECK(message_of([&] { split_by(bad); }) == doctest::Contains("as in MOD 8"));
+  }
+}
+
 TEST_CASE("every other algorithm finishes on bare wires, no sooner than the buffer can leave a rank") {
   for (const char* const algorithm : {"tree", "nvls", "nvls_tree", "sharp"}) {
     for (const int ranks : {2, 3, 6, 7, 24}) {

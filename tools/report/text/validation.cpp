@@ -147,13 +147,39 @@ std::string fitted_scores(const Record& scored, std::string_view label,
   return text;
 }
 
+/// How a calibration did on rows that it was not given.
+std::string held_back_lines(const Record& stage) {
+  const bool moved = stage.size("parameters") > 0;
+  if (!stage.has("held_back.before")) {
+    return "\n" +
+           wrap("  ", "One row leaves none to hold back, so nothing checks this fit; measure more sizes.");
+  }
+  const auto line = [](std::string_view label, std::string_view rows, const Record& errors) {
+    return fmt::format("  {:<56} {:>6} {:>6.1f}% {:>6.1f}%\n", printable(label), rows,
+                       100 * errors.number("before"), 100 * errors.number("after"));
+  };
+  std::string text =
+      fmt::format("\n{:<58} {:>6} {:>7} {:>7}\n", "Mean error on rows held back, each part in turn", "rows",
+                  "before", "after") +
+      line("all", "", stage.at("held_back"));
+  for (const Record& fold : stage.items("held_back.folds")) {
+    text += line(fmt::format("{:<9} {}", fold.text("by"), fold.text("name")),
+                 format_count(count_at(fold, "rows")), fold);
+  }
+  return text + (moved ? ""
+                       : wrap("  ", "Every value stays as it was: none that these rows pin down does clearly "
+                                    "better on rows held back. More operations and sizes may show one."));
+}
+
 std::string stage_section(const Record& stage) {
   std::string text =
       fmt::format("Stage {}: {}, fitted on {} of {}\n", stage.text("stage"),
                   counted(static_cast<std::int64_t>(stage.size("parameters")), "parameter"),
                   format_count(count_at(stage, "fitted_rows")), counted_at(stage, "rows", "row")) +
-      parameter_lines(stage) + error_heading("Errors") + fitted_scores(stage.at("before"), "before", {}) +
+      (stage.size("parameters") > 0 ? parameter_lines(stage) : "") + error_heading("Errors") +
+      fitted_scores(stage.at("before"), "before", {}) +
       fitted_scores(stage.at("after"), "after", {"source", "size"});
+  text += stage.has("held_back") ? held_back_lines(stage) : "";
   for (const Record& folds : stage.items("cross_validation")) {
     const std::string column = folds.text("column");
     text += error_heading(fmt::format("Each {} left out in turn (linearised refits)", printable(column))) +
