@@ -122,7 +122,7 @@ TEST_CASE("a row reads the same whatever comes between its pieces") {
   for (int trial = 0; trial < 300; ++trial) {
     const std::string_view label = one_of(labels);
     const Layout layout = one_of(layouts);
-    std::string log = fmt::format("{0}{1}{0}", label, layout.header);
+    std::string log = fmt::format("{0}{1}{0}    ", label, layout.header);
     for (const std::string_view piece : layout.pieces) {
       log += fmt::format("{}{}{}", piece, one_of(intruders), label);
     }

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <iterator>
 #include <map>
@@ -160,10 +161,12 @@ private:
   [[nodiscard]] int all_ranks(const RankSplit& rule) const {
     const int site_ranks = site_ != nullptr ? site_->pool().count * site_->node().gpus : 0;
     const int in_group = shares() > 1 ? shares() : ranks_by_bus_factor();
-    const int by_figures =
-        rule.operation == RankSplit::Operation::modulo || rule.operand == 0
-            ? static_cast<int>(std::min(1.0 * in_group * std::max(rule.operand, 1), most_ranks))
-            : 0;
+    // Under DIV and OR a group's size says nothing of how many there are.
+    const double groups = rule.operation == RankSplit::Operation::modulo ? rule.operand
+                          : rule.operation == RankSplit::Operation::bit_and
+                              ? std::exp2(std::popcount(static_cast<unsigned>(rule.operand)))
+                              : 0;
+    const int by_figures = in_group * groups < most_ranks ? static_cast<int>(in_group * groups) : 0;
     for (const int count : {banner_ranks(), by_figures, site_ranks}) {
       if (count > 1 && figures_fit(static_cast<int>(rule.groups(count).front().size()))) {
         return count;
