@@ -17,6 +17,7 @@ from typing import NamedTuple
 Row = Mapping[str, str]
 
 SHIPPED = Path(__file__).resolve().parent / "acceptance" / "known_errors.csv"
+OTHER_WORK = "other work"
 BANDS = ("small", "middle", "large")
 
 
@@ -27,6 +28,7 @@ class Kind(NamedTuple):
     marker: str
     """A column that no later kind has."""
     measured: str
+    """The measured columns, of which the first with a value counts."""
     size: str
     limits: tuple[float, float]
 
@@ -35,7 +37,7 @@ KINDS = (
     Kind("serving", "output_tokens", "output_tokens_per_s", "input_tokens", (1000, 4096)),
     Kind("training", "layers", "step_time_s", "gpus", (9, 257)),
     Kind("ddp_scaling", "grad_accum", "step_time_s", "gpus", (9, 257)),
-    Kind("expert_dispatch", "tokens_per_rank", "time_us", "ranks", (9, 33)),
+    Kind("expert_dispatch", "tokens_per_rank", "time_us bandwidth_gb_s", "ranks", (9, 33)),
     Kind("collectives", "bytes", "time_us", "bytes", (2**20, 2**26)),
     Kind("attention", "seq_kv", "time_us", "time_us", (100, 1000)),
     Kind("memory", "bytes_moved", "time_us", "time_us", (100, 1000)),
@@ -46,6 +48,8 @@ KINDS = (
 # work, so that band stays tight. Smaller sizes depend on software that a log does not show, and have long tails.
 COLLECTIVE_COVERAGE = {"small": 0.98, "middle": 0.95, "large": 0.75}
 OTHER_COVERAGE = {"small": 0.9, "middle": 0.9, "large": 0.75, "": 0.9}
+# For an operation that no run measures, nearly every run of the others, healthy or not, lies within the error.
+UNMEASURED_COVERAGE = 0.95
 # A narrower cell than this says more about its sources than about the model, and a broader one stands for it.
 FEWEST_SOURCES = 3
 FEWEST_SAMPLES = 20
@@ -65,6 +69,7 @@ class Cell(NamedTuple):
     links: str = ""
     nodes: str = ""
     operations: str = ""
+    basis: str = "same work"
 
 
 class Sample(NamedTuple):
@@ -75,10 +80,12 @@ class Sample(NamedTuple):
 
 
 def time_ratio(row: Row, kind: Kind) -> float | None:
-    if not row.get("predicted") or not row.get(kind.measured):
-        return None
-    ratio = float(row[kind.measured]) / float(row["predicted"])
-    return 1 / ratio if kind.measured.endswith("_per_s") else ratio
+    for column in kind.measured.split():
+        predicted = row.get(f"predicted_{column}", row["predicted"])
+        if predicted and row.get(column):
+            ratio = float(row[column]) / float(predicted)
+            return ratio if column in ("time_us", "step_time_s") else 1 / ratio
+    return None
 
 
 def band_of(row: Row, kind: Kind) -> str:
@@ -100,26 +107,41 @@ def collective_cell(row: Row, band: str) -> Cell:
     )
 
 
-def collective_samples(rows: Iterable[Row], kind: Kind) -> Iterator[Sample]:
-    """The median of each band of each run, which is what the verdict judges."""
+def band_medians(rows: Iterable[Row], kind: Kind) -> Iterator[Sample]:
+    """The median of each band of each run of collectives, which is what the verdict judges."""
     bands: dict[tuple[Cell, str, str], list[float]] = defaultdict(list)
     for row in rows:
-        ratio = time_ratio(row, kind)
-        cell = collective_cell(row, band_of(row, kind))
-        # An ungraded row may be of a sick cluster, so it counts only where the verdict has nothing else to go on:
-        # on links without graded rows, and at sizes that time the harness and the transport.
-        if ratio is not None and (is_graded(row) or cell.links == "unchecked" or cell.sizes == "small"):
-            bands[cell, row.get("source", ""), row.get("run", "")].append(ratio)
-    for (cell, source, _), ratios in bands.items():
-        # Neither the harness nor the transport goes with the links, the operation or the nodes.
-        pooled = Cell(cell.table, cell.sizes) if cell.sizes == "small" else cell
-        yield Sample(pooled, source, statistics.median(ratios))
+        if (ratio := time_ratio(row, kind)) is not None:
+            bands[collective_cell(row, band_of(row, kind)), row.get("source", ""), row.get("run", "")].append(ratio)
+    return (Sample(cell, source, statistics.median(ratios)) for (cell, source, _), ratios in bands.items())
 
 
-def samples_in(rows: Sequence[Row]) -> Iterator[Sample]:
-    kind = next((kind for kind in KINDS if kind.marker in rows[0]), None)
+def collective_samples(rows: Sequence[Row], kind: Kind) -> Iterator[Sample]:
+    """An ungraded row may be of a sick cluster, so it counts only where the graded ones say too little."""
+    for sample in band_medians(filter(is_graded, rows), kind):
+        if sample.cell.sizes != "small" and sample.cell.links == "checked":
+            yield sample
+    measured = {row["op"] for row in rows if is_graded(row)}
+    unmeasured = " ".join(op for family in FAMILIES for op in family.split() if op not in measured)
+    for sample in band_medians(rows, kind):
+        if sample.cell.sizes == "small":
+            # These time the harness and the transport, which go with neither the links nor the operation.
+            yield sample._replace(cell=Cell(kind.name, "small"))
+            continue
+        if sample.cell.links == "unchecked":
+            yield sample
+        if unmeasured:
+            yield sample._replace(cell=Cell(kind.name, sample.cell.sizes, operations=unmeasured, basis=OTHER_WORK))
+
+
+def kind_of(rows: Sequence[Row]) -> Kind:
+    kind = next((kind for kind in KINDS if rows and kind.marker in rows[0]), None)
     if kind is None or "predicted" not in rows[0]:
         raise ValueError("this is no table of measurements with a column `predicted`")
+    return kind
+
+
+def samples_in(rows: Sequence[Row], kind: Kind) -> Iterator[Sample]:
     if kind.name == "collectives":
         yield from collective_samples(rows, kind)
         return
@@ -131,8 +153,16 @@ def samples_in(rows: Sequence[Row]) -> Iterator[Sample]:
 
 def cells_holding(cell: Cell) -> list[Cell]:
     """The cell and the broader ones, without repeats. Collectives of different sizes or links are never pooled."""
+    if cell.basis == OTHER_WORK:
+        return [cell]
     broadest = cell._replace(operations="", nodes="", sizes=cell.sizes if cell.table == "collectives" else "")
     return list(dict.fromkeys([cell, cell._replace(operations=""), broadest]))
+
+
+def coverage_of(cell: Cell) -> float:
+    if cell.basis == OTHER_WORK:
+        return UNMEASURED_COVERAGE
+    return (COLLECTIVE_COVERAGE if cell.table == "collectives" else OTHER_COVERAGE)[cell.sizes]
 
 
 def quantile(values: Iterable[float], share: float) -> float:
@@ -149,11 +179,10 @@ def known_errors(samples: Iterable[Sample]) -> list[list[str]]:
         for cell in cells_holding(sample.cell):
             members[cell].append(sample)
     lines = []
-    for cell in sorted(members, key=lambda cell: [(not field, field) for field in cell]):
+    for cell in sorted(members, key=lambda cell: (cell.basis != OTHER_WORK, [(not field, field) for field in cell])):
         sources = len({sample.source for sample in members[cell]})
         if cell == cells_holding(cell)[-1] or (sources >= FEWEST_SOURCES and len(members[cell]) >= FEWEST_SAMPLES):
-            coverage = (COLLECTIVE_COVERAGE if cell.table == "collectives" else OTHER_COVERAGE)[cell.sizes]
-            error = max(quantile((sample.ratio for sample in members[cell]), coverage) - 1, 0)
+            error = max(quantile((sample.ratio for sample in members[cell]), coverage_of(cell)) - 1, 0)
             lines.append([*cell, f"{error:.3f}", str(len(members[cell])), str(sources)])
     return lines
 
@@ -163,14 +192,15 @@ def main() -> None:
     parser.add_argument("predictions", nargs="+", type=Path)
     parser.add_argument("-o", "--output", type=Path, default=SHIPPED, help="its lines for other tables are kept")
     arguments = parser.parse_args()
-    samples: list[Sample] = []
+    tables: dict[Kind, list[Row]] = defaultdict(list)
     for path in arguments.predictions:
         try:
             with path.open(newline="", encoding="utf-8") as file:
-                samples += samples_in(list(csv.DictReader(file)) or [{}])
+                rows = list(csv.DictReader(file))
+            tables[kind_of(rows)] += rows
         except (OSError, ValueError) as error:
             parser.error(f"{path}: {error}")
-    lines = known_errors(samples)
+    lines = known_errors(sample for kind, rows in tables.items() for sample in samples_in(rows, kind))
     if arguments.output.exists():
         renewed = {line[0] for line in lines}
         with arguments.output.open(newline="", encoding="utf-8") as file:

@@ -76,7 +76,7 @@ TEST_CASE("GPUs within the tolerance are accepted") {
                            [](const Row& row) { return 1 + 0.02 * row.get<int>("device"); }};
   CHECK(judged.verdict.passed());
   CHECK(judged.record.number("units") == 8);
-  CHECK(judged.record.text("checked.0").c_str() == Contains("16 against siblings"));
+  CHECK(judged.record.text("checked.0").c_str() == Contains("8 against siblings"));
 }
 
 TEST_CASE("a GPU that matches the model but not its faster siblings is named") {
@@ -215,6 +215,16 @@ TEST_CASE("links that the model has not been checked on get a wider error, and a
   CHECK(infiniband.verdict.remarks.empty());
   CHECK(efa.record.number("curves.0.bands.0.known_error") !=
         infiniband.record.number("curves.0.bands.0.known_error"));
+}
+
+TEST_CASE("a GPU's own power limit does not excuse it beside its siblings") {
+  Measurements loaded = measurements_in("gpu,m,n,k,sustained,time_us,host,device,power_limit_w\n"
+                                        "h100-sxm5,8192,8192,8192,1,2000,n0,0,700\n"
+                                        "h100-sxm5,8192,8192,8192,1,3000,n0,1,300\n");
+  predict(loaded.cases, Catalog{});
+  const auto verdicts =
+      judge_curves(make_curves({&loaded.cases.at(0), &loaded.cases.at(1)}), KnownErrors{}, Catalog{}, 0.1);
+  CHECK(verdicts.at(1).bands.at(0).over_siblings.value_or(0) == near(0.5));
 }
 
 TEST_CASE("a kernel that is far faster than the GPU fails") {

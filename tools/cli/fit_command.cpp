@@ -2,6 +2,7 @@
 #include "sim/settings/yaml.h"
 #include "tools/cli/commands.h"
 #include "tools/report/text/summary.h"
+#include "validation/acceptance/known_errors.h"
 #include "validation/fit/link_calibration.h"
 #include "validation/tables/measurements.h"
 
@@ -29,6 +30,8 @@ void calibrate_command(const CalibrateArguments& arguments) {
     }
     fit = fit_parameters(measurements.cases, catalog,
                          {.scope = validation::FitOptions::Scope::site, .earlier = fit.profile});
+    predict(measurements.cases, Catalog{}.with_profile(fit.profile));
+    fit.profile = with_known_errors(fit.profile, measurements.cases);
   }
   links.report(fit.report, measurements);
   output.write(validation::profile_text(fit));

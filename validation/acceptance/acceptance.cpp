@@ -91,16 +91,22 @@ void list_model_doubts(Verdict& verdict) {
           {fmt::format("{} of {}, against the model", work_name(each.curve), each.curve.name()),
            each.model_excuse.empty() ? "the model's error on such work is not known" : each.model_excuse});
     }
-    if (each.wiring && !each.wiring->unchecked_links.empty() &&
-        has([](const BandVerdict& band) { return band.known_error && !band.known_error->from_profile; })) {
+    const auto rests_on = [&has](KnownErrors::Basis basis) {
+      return has(
+          [basis](const BandVerdict& band) { return band.known_error && band.known_error->basis == basis; });
+    };
+    if (rests_on(KnownErrors::Basis::other_work)) {
+      unchecked.insert(each.curve.operation);
+    } else if (each.wiring && !each.wiring->unchecked_links.empty() &&
+               rests_on(KnownErrors::Basis::same_work)) {
       unchecked.insert(each.wiring->unchecked_links);
     }
   }
-  for (const std::string_view links : unchecked) {
+  for (const std::string_view subject : unchecked) {
     verdict.remarks.push_back(
         fmt::format("the model has not been checked on {}, so it allows a wider error there; "
                     "add siblings, or calibrate on a good node",
-                    links));
+                    subject));
   }
 }
 

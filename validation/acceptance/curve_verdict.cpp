@@ -29,7 +29,7 @@ double median_over(const std::vector<const Case*>& rows, const Figure& figure) {
 }
 
 /// Sets `impossible` and `model_excuse`.
-void check_plausibility(CurveVerdict& verdict) {
+void check_plausibility(CurveVerdict& verdict, double tolerance) {
   const std::vector<const Case*>& points = verdict.curve.points;
   if (!verdict.wiring) {
     const bool is_beyond = median_over(points, time_over_model) * beyond_the_model < 1;
@@ -47,10 +47,23 @@ void check_plausibility(CurveVerdict& verdict) {
   } else if (rate > wiring.fabric_limit) {
     verdict.model_excuse = "it is faster than the usual node's NICs allow; describe yours with --cluster";
   } else if (wiring.nics_are_assumed &&
-             (wiring.unchecked_links == "EFA" || wiring.unchecked_links == "Slingshot")) {
+             (wiring.unchecked_links == "EFA" || wiring.unchecked_links == "Slingshot") &&
+             time_over_model(*points.back()) > 1 + tolerance) {
+    // No usual node has such a network, so its NICs are no more than a guess.
     verdict.model_excuse =
         fmt::format("it ran over {}, whose NICs nothing describes; add --cluster", wiring.unchecked_links);
   }
+}
+
+/// Equal for rows that should take equally long. Hosts of one site should be alike, so what a row says of its
+/// own host, such as a lower power limit or fewer NICs, does not excuse it.
+std::string work_of_row(const Case& each, const Catalog& catalog) {
+  const Node written = write_scenario(scenario_of_case(each, catalog).spec, each.site.get());
+  std::string work = to_yaml(each.row.has("host") ? written.nearest("jobs") : written);
+  for (const std::string_view column : {"source", "gpu", "gpus", "gpus_per_node", "nodes"}) {
+    work.append("\n").append(each.row.text(column));
+  }
+  return work;
 }
 
 /// For each row whose work several curves of one source ran, its time over their median.
@@ -64,12 +77,8 @@ std::map<const Case*, double> times_over_siblings(std::span<const CurveVerdict> 
     }
   }
   std::vector<std::string> works(rows.size());
-  for_each_index(rows.size(), [&](std::size_t index) {
-    const Case& each = *rows[index].first;
-    works[index] =
-        fmt::format("{}\n{}", each.row.text("source"),
-                    to_yaml(write_scenario(scenario_of_case(each, catalog).spec, each.site.get())));
-  });
+  for_each_index(rows.size(),
+                 [&](std::size_t index) { works[index] = work_of_row(*rows[index].first, catalog); });
   std::map<std::string_view, std::map<const Curve*, std::vector<const Case*>>> by_work;
   for (std::size_t index = 0; index < rows.size(); ++index) {
     by_work[works[index]][rows[index].second].push_back(rows[index].first);
@@ -156,7 +165,7 @@ std::vector<CurveVerdict> judge_curves(std::vector<Curve> curves, const KnownErr
   for (Curve& curve : curves) {
     CurveVerdict& verdict = verdicts.emplace_back(CurveVerdict{std::move(curve)});
     verdict.wiring = wiring_of(verdict.curve, catalog);
-    check_plausibility(verdict);
+    check_plausibility(verdict, tolerance);
   }
   const std::map<const Case*, double> over_siblings =
       verdicts.size() > 1 ? times_over_siblings(verdicts, catalog) : std::map<const Case*, double>{};

@@ -17,14 +17,15 @@ std::span<const EmbeddedFile> shipped_known_errors();
 namespace {
 
 /// The keys of a profile's entry, but for `error`.
-constexpr std::array known_error_keys{"table", "operation", "gpu", "ranks", "nodes", "sizes"};
+constexpr std::array known_error_keys{"table", "operation", "gpu", "ranks", "nodes", "groups", "sizes"};
 using CalibratedWork = std::vector<std::string>;
 
 CalibratedWork calibrated_work(const Curve& curve, SizeBand band) {
   const Row& row = curve.row();
   return {std::string{curve.kind().name}, curve.operation,
           std::string{row.text("gpu")},   std::string{row.text("ranks")},
-          std::string{row.text("nodes")}, std::string{name_of(band)}};
+          std::string{row.text("nodes")}, std::string{row.text("groups")},
+          std::string{name_of(band)}};
 }
 
 std::map<CalibratedWork, double> read_known_errors(const Node& profile) {
@@ -37,7 +38,7 @@ std::map<CalibratedWork, double> read_known_errors(const Node& profile) {
     for (std::size_t key = 0; key < work.size(); ++key) {
       keys.add(known_error_keys.at(key), work[key], "");
     }
-    keys.add("error", error, "").range(0, 1e6);
+    keys.add("error", error, "").range(-1, 1e6);
     keys.read(entry);
     if (!error || work.front().empty() || work.back().empty()) {
       entry.fail("a known error needs `table`, `sizes` and `error`; run rackcast calibrate again");
@@ -60,7 +61,7 @@ KnownErrors::KnownErrors(const Node& profile) : own_(read_known_errors(profile))
 std::optional<KnownErrors::Found> KnownErrors::find(const Curve& curve, SizeBand band,
                                                     bool on_unchecked_links) const {
   if (const auto own = own_.find(calibrated_work(curve, band)); own != own_.end()) {
-    return Found{own->second, true};
+    return Found{own->second, Basis::profile};
   }
   const std::array<std::pair<std::string_view, std::string_view>, 5> facts{
       {{"table", curve.kind().name},
@@ -76,8 +77,11 @@ std::optional<KnownErrors::Found> KnownErrors::find(const Curve& curve, SizeBand
                                  [&fact](std::string_view word) { return same_name(word, fact.second); });
     });
   });
-  return found == published_errors().rows.end() ? std::nullopt
-                                                : std::optional{Found{found->get<double>("error")}};
+  if (found == published_errors().rows.end()) {
+    return std::nullopt;
+  }
+  return Found{found->get<double>("error"),
+               found->text("basis") == "other work" ? Basis::other_work : Basis::same_work};
 }
 
 Node with_known_errors(const Node& profile, std::span<const Case> cases) {
@@ -90,7 +94,7 @@ Node with_known_errors(const Node& profile, std::span<const Case> cases) {
   }
   std::map<CalibratedWork, double> errors = read_known_errors(profile);
   for (const auto& [work, measured] : ratios) {
-    errors[work] = std::max(quantile_of(measured, 0.5) - 1, 0.0);
+    errors[work] = quantile_of(measured, 0.5) - 1;
   }
   std::vector<Node> list;
   for (const auto& [work, error] : errors) {

@@ -13,15 +13,19 @@ public:
   /// `calibrate` wrote has its own, which come first. Throws InputError.
   explicit KnownErrors(const Node& profile = {});
 
+  /// What an error was measured on: the site's good hardware, others' runs of such work, or, for an operation
+  /// that nobody has published, their runs of other operations.
+  enum class Basis { profile, same_work, other_work };
   struct Found {
+    /// A profile's is negative where the good hardware is faster than the model.
     double error = 0;
-    bool from_profile = false;
+    Basis basis = Basis::same_work;
   };
   /// Nothing where the model has never been compared with such work. `on_unchecked_links` is as in Wiring.
   [[nodiscard]] std::optional<Found> find(const Curve& curve, SizeBand band, bool on_unchecked_links) const;
 
 private:
-  /// What a profile's entry is of: the table, operation, GPU, ranks, nodes and band.
+  /// What a profile's entry is of: the table, operation, GPU, ranks, nodes, groups and band.
   std::map<std::vector<std::string>, double> own_;
 };
 

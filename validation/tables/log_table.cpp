@@ -97,6 +97,9 @@ NamedCells cells_of_run(const NcclTestsRun& run, const LogLayout& layout, const 
           {"groups", layout.split ? std::to_string(layout.groups) : ""},
           {"split", layout.split ? layout.split->text() : ""},
           {"intra", layout.gpus_per_node > largest_nvlink_mesh ? "nvswitch" : ""},
+          {"fabric", run.provider == "efa"   ? "efa"
+                     : run.provider == "cxi" ? "slingshot"
+                                             : ""},
           {"nccl_version", run.nccl_version},
           {"env", fmt::format("{}", fmt::join(variables, ";"))},
           {"op", layout.op}};

@@ -86,8 +86,8 @@ void inspect_ports(const ClusterSurvey& survey, const LogSurvey& logs, const Exp
   for (const auto& [file, run] : logs.perftests) {
     if (run.broken_at || run.rows.empty()) {
       inspection.findings.push_back({"port_error",
-                                     fmt::format("{}:{}: this run of perftest stopped part of the way", file,
-                                                 run.broken_at.value_or(run.line)),
+                                     fmt::format("the port that {}:{} tests did not finish the run (line {})",
+                                                 file, run.line, run.broken_at.value_or(run.line)),
                                      {},
                                      fmt::format("the port that {}:{} tests", file, run.line)});
     } else {

@@ -71,6 +71,8 @@ struct NcclTestsRun {
   Options options;
   /// The NCCL_* variables that the log shows.
   Environment environment;
+  /// libfabric's provider, such as "efa" or "cxi", if NCCL's debug lines in the file name one.
+  std::string provider;
 };
 
 /// The runs in a log of any release, through launchers' prefixes and NCCL's debug lines, or in the JSON

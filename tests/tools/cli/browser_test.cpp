@@ -56,6 +56,9 @@ TEST_CASE("every kind of page draws in a browser with no error or request, and n
                             "seq_len: 512, global_batch: 8}]");
   folder.write("gemm.csv", "source,gpu,dtype,batch,m,n,k,time_us\n</script><img src=x "
                            "onerror=alert(1)>,h100-sxm5,bf16,1,4096,4096,4096,200\n");
+  folder.write("sweep.csv", "run,gpu,ranks,op,bytes,time_us\n</script><img src=x "
+                            "onerror=alert(1)>,h100-sxm5,8,all_reduce,1e9,4000\n"
+                            "b,h100-sxm5,8,all_gather,1e3,10\nb,h100-sxm5,8,all_gather,1e9,3000\n");
   output_of(folder, "export train.yaml --chakra trace");
   const std::string hostile = "'jobs.0.name=</script><img src=x onerror=alert(1)>";
   const std::vector<std::pair<std::string, bool>> commands{
@@ -72,6 +75,7 @@ TEST_CASE("every kind of page draws in a browser with no error or request, and n
       {"plan open.yaml", false},
       {"plan scenarios/serve-llm.yaml --set jobs.0.serve.parallel.tp=auto", false},
       {"validate gemm.csv", true},
+      {"validate gemm.csv sweep.csv --tolerance 1000%", true},
       {"compare train.yaml --set jobs.0.train.parallel.tp=1 --set " + hostile + "'", true}};
   std::string host = "<!DOCTYPE html><meta charset=utf-8>" + std::string{frames_script};
   for (std::size_t i = 0; i < commands.size(); ++i) {

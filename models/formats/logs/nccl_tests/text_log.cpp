@@ -119,6 +119,17 @@ private:
     }
     if (!debug.empty()) {
       read_reported_variable(debug, part_ == Part::ended ? reported_early_ : runs_.back().environment);
+      read_provider(debug);
+    }
+  }
+
+  /// From the libfabric plug-in's "NET/OFI Selected Provider is efa".
+  void read_provider(std::string_view debug) {
+    constexpr std::string_view phrase = "net/ofi selected provider is ";
+    const std::string lower = lower_case(debug);
+    if (const std::size_t at = lower.find(phrase); at != std::string::npos) {
+      const std::size_t name = at + phrase.size();
+      provider_ = lower.substr(name, lower.find_first_of(" ,(", name) - name);
     }
   }
 
@@ -242,6 +253,7 @@ private:
       return;
     }
     NcclTestsRun& run = runs_.back();
+    run.provider = provider_;
     if (!concluded_ && !run.timings.empty() && sweep_.goes_past(run.timings.back().bytes)) {
       run.broken_at = run.broken_at.value_or(run.timings.back().line);
     }
@@ -251,6 +263,7 @@ private:
   int line_ = 0;
   LaunchLines launches_;
   std::string version_;
+  std::string provider_;
   /// What NCCL reported between two runs, which it does as it starts.
   NcclTestsRun::Environment reported_early_;
 

@@ -46,29 +46,31 @@ function drawFailures(parent, failures) {
   if (failures.length > most) add(node, "p.note", "There are more, which --json lists.");
 }
 
-// The band reaches as far above the model as the verdict allows below it, but not past the line rate.
-function curveSeries(curve) {
+// The band begins at the slowest that passes. Its top is only a guide: as far above the model, up to the line rate.
+function curveSeries(curve, tolerance) {
   const line = (points, y) => points.map((point) => ({ x: point.size, y: y(point) }));
   const bandOf = (point) => curve.bands.find((band) => band.band === point.band);
   const points = curve.points.filter((point) => point.size > 0);
   const limited = points.filter((point) => bandOf(point).model_limit !== undefined);
-  const top = (point) => Math.min(point.predicted * (1 + bandOf(point).model_limit), Math.max(curve.line_rate ?? Infinity, point.predicted));
+  const bottom = (point) => point.predicted / (1 + bandOf(point).model_limit);
+  const widest = (point) => Math.max(point.predicted * (1 + bandOf(point).model_limit), bottom(point) * (1 + 2 * tolerance));
+  const top = (point) => Math.min(widest(point), Math.max(curve.line_rate ?? Infinity, point.predicted, point.measured));
   const failed = points.filter((point) => ["slow", "too_fast"].includes(bandOf(point).verdict));
   const nearsLine = curve.line_rate && points.some((point) => point.measured > curve.line_rate / 3);
   return [
     { label: "failed", colour: palette[3], style: "dots", radius: 5, points: line(failed, (point) => point.measured) },
     { label: "measured", colour: palette[0], style: curve.line_rate ? "marked" : "dots", points: line(points, (point) => point.measured) },
     { label: "model", colour: palette[2], style: "dashed", points: line(points, (point) => point.predicted) },
-    { style: "edge", radius: 0, points: line(limited, (point) => point.predicted / (1 + bandOf(point).model_limit)) },
+    { style: "edge", radius: 0, points: line(limited, bottom) },
     { label: "expected", colour: palette[2], style: "band", radius: 0, points: line(limited, top) },
     { label: "line rate", colour: palette[9], style: "dashed", points: nearsLine ? line(points, () => curve.line_rate) : [] },
   ].filter((series) => series.points.length);
 }
 
-function drawCurve(parent, curve) {
+function drawCurve(parent, curve, tolerance) {
   const node = section(parent, curve.title);
   // One size is widened, so that its band has an area.
-  const series = curveSeries(curve).map((line) => (new Set(line.points.map((point) => point.x)).size > 1 || ["dots", "marked"].includes(line.style)
+  const series = curveSeries(curve, tolerance).map((line) => (new Set(line.points.map((point) => point.x)).size > 1 || ["dots", "marked"].includes(line.style)
     ? line : { ...line, points: [1 / 1.5, 1.5].map((factor) => ({ ...line.points[0], x: line.points[0].x * factor })) }));
   const sizes = series.flatMap((line) => line.points.map((point) => point.x));
   const failsAtSmallSizes = curve.bands.some((band) => band.band === "small" && band.verdict === "slow");
@@ -84,17 +86,17 @@ function drawCurve(parent, curve) {
     [band.sizes, shown(band.over_model), shown(band.model_limit), shown(band.over_siblings), band.verdict.replaceAll("_", " ")]));
 }
 
-function drawCurves(main, curves) {
+function drawCurves(main, curves, tolerance) {
   const first = 12;
   const pair = add(main, "div.pair");
-  for (const curve of curves.slice(0, first)) drawCurve(pair, curve);
+  for (const curve of curves.slice(0, first)) drawCurve(pair, curve, tolerance);
   const rest = curves.slice(first);
   if (!rest.length) return;
   const node = section(main, "More curves", "Those that failed come first. The page holds up to 200, and --json has the verdict on each.");
   const frame = add(null, "div");
   const show = (index) => {
     frame.replaceChildren();
-    drawCurve(frame, rest[index]);
+    drawCurve(frame, rest[index], tolerance);
   };
   choice(node, "Curve", rest.map((curve) => curve.title), 0, show);
   node.append(frame);
@@ -106,7 +108,7 @@ function drawAcceptance(main, acceptance, curves) {
   bullets(main, acceptance.passed ? "Found nothing wrong in what was checked" : "Checked", acceptance.checked);
   bullets(main, "Not judged", acceptance.not_judged.map((each) => `${each.what}: ${each.reason}`));
   bullets(main, "Remarks", acceptance.remarks);
-  drawCurves(main, curves);
+  drawCurves(main, curves, acceptance.tolerance);
 }
 
 function drawValidation(main, { result, views }) {
