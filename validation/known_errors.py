@@ -34,10 +34,14 @@ class Kind(NamedTuple):
 
 
 KINDS = (
-    Kind("serving", "output_tokens", "output_tokens_per_s", "input_tokens", (1000, 4096)),
+    Kind(
+        "serving", "output_tokens", "output_tokens_per_s", "input_tokens", (1000, 4096)
+    ),
     Kind("training", "layers", "step_time_s", "gpus", (9, 257)),
     Kind("ddp_scaling", "grad_accum", "step_time_s", "gpus", (9, 257)),
-    Kind("expert_dispatch", "tokens_per_rank", "time_us bandwidth_gb_s", "ranks", (9, 33)),
+    Kind(
+        "expert_dispatch", "tokens_per_rank", "time_us bandwidth_gb_s", "ranks", (9, 33)
+    ),
     Kind("collectives", "bytes", "time_us", "bytes", (2**20, 2**26)),
     Kind("attention", "seq_kv", "time_us", "time_us", (100, 1000)),
     Kind("memory", "bytes_moved", "time_us", "time_us", (100, 1000)),
@@ -89,7 +93,11 @@ def time_ratio(row: Row, kind: Kind) -> float | None:
 
 
 def band_of(row: Row, kind: Kind) -> str:
-    return BANDS[bisect.bisect_right(kind.limits, float(row[kind.size]))] if row.get(kind.size) else BANDS[-1]
+    return (
+        BANDS[bisect.bisect_right(kind.limits, float(row[kind.size]))]
+        if row.get(kind.size)
+        else BANDS[-1]
+    )
 
 
 def is_graded(row: Row) -> bool:
@@ -97,7 +105,11 @@ def is_graded(row: Row) -> bool:
 
 
 def collective_cell(row: Row, band: str) -> Cell:
-    unchecked = row.get("intra") == "pcie" or row.get("fabric") in ("efa", "slingshot", "other")
+    unchecked = row.get("intra") == "pcie" or row.get("fabric") in (
+        "efa",
+        "slingshot",
+        "other",
+    )
     return Cell(
         "collectives",
         band,
@@ -112,8 +124,15 @@ def band_medians(rows: Iterable[Row], kind: Kind) -> Iterator[Sample]:
     bands: dict[tuple[Cell, str, str], list[float]] = defaultdict(list)
     for row in rows:
         if (ratio := time_ratio(row, kind)) is not None:
-            bands[collective_cell(row, band_of(row, kind)), row.get("source", ""), row.get("run", "")].append(ratio)
-    return (Sample(cell, source, statistics.median(ratios)) for (cell, source, _), ratios in bands.items())
+            bands[
+                collective_cell(row, band_of(row, kind)),
+                row.get("source", ""),
+                row.get("run", ""),
+            ].append(ratio)
+    return (
+        Sample(cell, source, statistics.median(ratios))
+        for (cell, source, _), ratios in bands.items()
+    )
 
 
 def collective_samples(rows: Sequence[Row], kind: Kind) -> Iterator[Sample]:
@@ -122,7 +141,9 @@ def collective_samples(rows: Sequence[Row], kind: Kind) -> Iterator[Sample]:
         if sample.cell.sizes != "small" and sample.cell.links == "checked":
             yield sample
     measured = {row["op"] for row in rows if is_graded(row)}
-    unmeasured = " ".join(op for family in FAMILIES for op in family.split() if op not in measured)
+    unmeasured = " ".join(
+        op for family in FAMILIES for op in family.split() if op not in measured
+    )
     for sample in band_medians(rows, kind):
         if sample.cell.sizes == "small":
             # These time the harness and the transport, which go with neither the links nor the operation.
@@ -131,7 +152,14 @@ def collective_samples(rows: Sequence[Row], kind: Kind) -> Iterator[Sample]:
         if sample.cell.links == "unchecked":
             yield sample
         if unmeasured:
-            yield sample._replace(cell=Cell(kind.name, sample.cell.sizes, operations=unmeasured, basis=OTHER_WORK))
+            yield sample._replace(
+                cell=Cell(
+                    kind.name,
+                    sample.cell.sizes,
+                    operations=unmeasured,
+                    basis=OTHER_WORK,
+                )
+            )
 
 
 def kind_of(rows: Sequence[Row]) -> Kind:
@@ -148,28 +176,36 @@ def samples_in(rows: Sequence[Row], kind: Kind) -> Iterator[Sample]:
     # The errors of neighbouring rows differ, and a capture has few rows in a band, so each row is a sample.
     for row in filter(is_graded, rows):
         if (ratio := time_ratio(row, kind)) is not None:
-            yield Sample(Cell(kind.name, band_of(row, kind)), row.get("source", ""), ratio)
+            yield Sample(
+                Cell(kind.name, band_of(row, kind)), row.get("source", ""), ratio
+            )
 
 
 def cells_holding(cell: Cell) -> list[Cell]:
     """The cell and the broader ones, without repeats. Collectives of different sizes or links are never pooled."""
     if cell.basis == OTHER_WORK:
         return [cell]
-    broadest = cell._replace(operations="", nodes="", sizes=cell.sizes if cell.table == "collectives" else "")
+    broadest = cell._replace(
+        operations="", nodes="", sizes=cell.sizes if cell.table == "collectives" else ""
+    )
     return list(dict.fromkeys([cell, cell._replace(operations=""), broadest]))
 
 
 def coverage_of(cell: Cell) -> float:
     if cell.basis == OTHER_WORK:
         return UNMEASURED_COVERAGE
-    return (COLLECTIVE_COVERAGE if cell.table == "collectives" else OTHER_COVERAGE)[cell.sizes]
+    return (COLLECTIVE_COVERAGE if cell.table == "collectives" else OTHER_COVERAGE)[
+        cell.sizes
+    ]
 
 
 def quantile(values: Iterable[float], share: float) -> float:
     ordered = sorted(values)
     place = share * (len(ordered) - 1)
     below = int(place)
-    return ordered[below] + (ordered[min(below + 1, len(ordered) - 1)] - ordered[below]) * (place - below)
+    return ordered[below] + (
+        ordered[min(below + 1, len(ordered) - 1)] - ordered[below]
+    ) * (place - below)
 
 
 def known_errors(samples: Iterable[Sample]) -> list[list[str]]:
@@ -179,10 +215,22 @@ def known_errors(samples: Iterable[Sample]) -> list[list[str]]:
         for cell in cells_holding(sample.cell):
             members[cell].append(sample)
     lines = []
-    for cell in sorted(members, key=lambda cell: (cell.basis != OTHER_WORK, [(not field, field) for field in cell])):
+    for cell in sorted(
+        members,
+        key=lambda cell: (
+            cell.basis != OTHER_WORK,
+            [(not field, field) for field in cell],
+        ),
+    ):
         sources = len({sample.source for sample in members[cell]})
-        if cell == cells_holding(cell)[-1] or (sources >= FEWEST_SOURCES and len(members[cell]) >= FEWEST_SAMPLES):
-            error = max(quantile((sample.ratio for sample in members[cell]), coverage_of(cell)) - 1, 0)
+        if cell == cells_holding(cell)[-1] or (
+            sources >= FEWEST_SOURCES and len(members[cell]) >= FEWEST_SAMPLES
+        ):
+            error = max(
+                quantile((sample.ratio for sample in members[cell]), coverage_of(cell))
+                - 1,
+                0,
+            )
             lines.append([*cell, f"{error:.3f}", str(len(members[cell])), str(sources)])
     return lines
 
@@ -190,7 +238,13 @@ def known_errors(samples: Iterable[Sample]) -> list[list[str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("predictions", nargs="+", type=Path)
-    parser.add_argument("-o", "--output", type=Path, default=SHIPPED, help="its lines for other tables are kept")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default=SHIPPED,
+        help="its lines for other tables are kept",
+    )
     arguments = parser.parse_args()
     tables: dict[Kind, list[Row]] = defaultdict(list)
     for path in arguments.predictions:
@@ -200,15 +254,24 @@ def main() -> None:
             tables[kind_of(rows)] += rows
         except (OSError, ValueError) as error:
             parser.error(f"{path}: {error}")
-    lines = known_errors(sample for kind, rows in tables.items() for sample in samples_in(rows, kind))
+    lines = known_errors(
+        sample for kind, rows in tables.items() for sample in samples_in(rows, kind)
+    )
     if arguments.output.exists():
         renewed = {line[0] for line in lines}
         with arguments.output.open(newline="", encoding="utf-8") as file:
-            lines += [line for line in list(csv.reader(file))[2:] if line[0] not in renewed]
+            lines += [
+                line for line in list(csv.reader(file))[2:] if line[0] not in renewed
+            ]
     with arguments.output.open("w", newline="", encoding="utf-8") as file:
-        file.write("# Written by validation/known_errors.py. The first line that matches a curve gives its error.\n")
+        file.write(
+            "# Written by validation/known_errors.py. The first line that matches a curve gives its error.\n"
+        )
         csv.writer(file, lineterminator="\n").writerows(
-            [[*Cell._fields, "error", "samples", "sources"], *sorted(lines, key=lambda line: line[0])]
+            [
+                [*Cell._fields, "error", "samples", "sources"],
+                *sorted(lines, key=lambda line: line[0]),
+            ]
         )
 
 

@@ -31,6 +31,10 @@ double median_over(const std::vector<const Case*>& rows, const Figure& figure) {
 /// Sets `impossible` and `model_excuse`.
 void check_plausibility(CurveVerdict& verdict, double tolerance) {
   const std::vector<const Case*>& points = verdict.curve.points;
+  if (!verdict.wiring && verdict.curve.is_collective()) {
+    verdict.model_excuse = "a collective of one rank uses no link; run it on several GPUs";
+    return;
+  }
   if (!verdict.wiring) {
     const bool is_beyond = median_over(points, time_over_model) * beyond_the_model < 1;
     verdict.impossible =

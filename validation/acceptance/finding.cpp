@@ -15,9 +15,10 @@ std::string Finding::message() const {
 }
 
 std::string on_host(std::span<const std::string> hosts, std::string_view command) {
-  // ssh would take a name that begins with a dash for an option.
+  // ssh would take a name that begins with a dash for an option, and the far shell reads the command again.
+  const std::string remote = holds(command, "'") ? shell_word(command) : std::string{command};
   return hosts.size() == 1 && !hosts.front().starts_with('-')
-             ? fmt::format("ssh {} {}", shell_word(hosts.front()), command)
+             ? fmt::format("ssh {} {}", shell_word(hosts.front()), remote)
              : std::string{command};
 }
 

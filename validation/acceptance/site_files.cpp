@@ -47,8 +47,10 @@ public:
       if (!is_plain) {
         throw;
       }
-      return pass_over(path,
-                       formats::holds_trace(path) ? says_nothing("trace") : without_name(error.what(), path));
+      return add_unopened(path, error.what(), folder == nullptr);
+    }
+    if (trim(text).empty()) {
+      return pass_over(path, "the file is empty");
     }
     add_text(path, text, folder == nullptr);
   }
@@ -80,6 +82,19 @@ private:
   void pass_over(const std::string& file, std::string reason) {
     passed_over_.push_back({file, std::move(reason)});
     loader_.loaded.skipped_files.push_back(file);
+  }
+
+  /// A log with zero bytes in it, as a crash leaves them, is the likeliest of all to show a fault.
+  void add_unopened(const InputPath& file, std::string_view error, bool named) {
+    constexpr std::array text_extensions{".log", ".txt", ".out", ".csv", ".tsv", ".xml"};
+    if (formats::holds_trace(file)) {
+      pass_over(file, says_nothing("trace"));
+    } else if (std::ranges::count(text_extensions, lower_case(file.extension().string())) > 0 ||
+               (named && !file.has_extension())) {
+      files_.unreadable.push_back({file, std::string{error}});
+    } else {
+      pass_over(file, without_name(error, file));
+    }
   }
 
   void add_text(const InputPath& file, std::string_view text, bool named) {
@@ -138,9 +153,7 @@ private:
     if (job != jobs.end()) {
       return pass_over(file, says_nothing(job->name));
     }
-    std::string reason = trim(text).empty()
-                             ? "the file is empty"
-                             : "it is no table of measurements, and no log or scan that import knows";
+    std::string reason = "it is no table of measurements, and no log or scan that import knows";
     try {
       if (may_be_a_table && loader_.add_text(file, text, true)) {
         return;

@@ -121,6 +121,11 @@ void list_wiring_checks(const ClusterSurvey& survey, Inspection& inspection) {
        "host");
   note("the GPUs' throttling, memory errors and power limits",
        hosts_with([](const NodeScan& host) { return !host.power_limits.empty(); }), "host");
+  for (const NodeScan& host : survey.nodes) {
+    if (host.gpus == 0 && host.gpu.name.empty()) {
+      inspection.unjudged.push_back({host.file, "it shows no GPU"});
+    }
+  }
   if (!survey.slurm.empty()) {
     inspection.unjudged.push_back(
         {"Slurm's topology", "it says how the fabric should be, and not how it is"});

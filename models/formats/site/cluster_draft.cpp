@@ -54,6 +54,10 @@ void report_islands(ClusterDraft& draft) {
         {"split_fabric",
          fmt::format("the fabric is in {} parts that no cable joins, and a job must keep within one: {}",
                      islands.size(), scan::some_of(parts))});
+    // Slurm's file, or part of a scan, need not show every cable.
+    draft.findings.back().is_fault =
+        !draft.link_rate.empty() &&
+        std::ranges::count(draft.findings, "partial_scan", &ClusterFinding::kind) == 0;
   } else if (planes) {
     draft.findings.push_back(
         {.kind = "split_fabric",

@@ -194,6 +194,12 @@ TEST_CASE("files that cannot be judged never pass by themselves, and a broken on
   CHECK(Acceptance{folder, "absent.txt ibstat.txt"}.outcome.status == 2);
   CHECK(Acceptance{folder, "cut.txt"}.outcome.errors.c_str() == Contains("cut.txt:6"));
   CHECK(Acceptance{folder, "cut.txt ibstat.txt"}.text("failures.0.kind") == "unreadable");
+  folder.write("crash.log", std::string{lost_gpu} + '\0' + std::string{lost_gpu});
+  CHECK(Acceptance{folder, "crash.log ibstat.txt"}.outcome.status == 4);
+  folder.write("alone.csv", "gpu,op,ranks,bytes,time_us\nh100-sxm5,all_reduce,1,1e9,700\n");
+  CHECK(Acceptance{folder, "alone.csv"}.outcome.errors.c_str() == Contains("one rank uses no link"));
+  folder.write("topology.conf", "SwitchName=a Nodes=n[1-2]\nSwitchName=b Nodes=n[3-4]\n");
+  CHECK(Acceptance{folder, "topology.conf"}.outcome.errors.c_str() == Contains("how the fabric should be"));
 }
 
 TEST_CASE("one slow operation fails a log of several, and its name stays text in the next command") {
@@ -231,6 +237,25 @@ TEST_CASE("rails at line rate pass, and times that no wire allows fail") {
   const Acceptance launches{folder, "launches.log --cluster dgx-h100"};
   CHECK(launches.outcome.status == 4);
   CHECK(launches.text("failures.0.kind") == "too_fast");
+}
+
+TEST_CASE("trays of one rack with NVLink off between them are held to their NICs") {
+  const TemporaryFolder folder;
+  // 1 GB takes 20 ms at 400 Gb/s.
+  for (const auto& [time_us, status] : {std::pair{21'000, 0}, {120'000, 4}}) {
+    folder.write("rails.csv",
+                 fmt::format("gpu,host,peer_host,rail,ranks,nodes,gpus_per_node,env,op,bytes,time_us\n"
+                             "gb200,t1,t2,0,2,2,1,NCCL_MNNVL_ENABLE=0,send_recv,1e9,{}\n",
+                             time_us));
+    CHECK(Acceptance{folder, "rails.csv --cluster gb200-nvl72"}.outcome.status == status);
+  }
+}
+
+TEST_CASE("an operation that nobody has published is judged loosely, and a remark says so") {
+  const TemporaryFolder folder;
+
+  folder.write("run.csv", "gpu,op,ranks,bytes,time_us\nh100-sxm5,scatter,8,4294967296,17500\n");
+  CHECK(Acceptance{folder, "run.csv"}.text("remarks.0") == Contains("not been checked on scatter"));
 }
 
 TEST_CASE("a slow log over EFA is not judged until its NICs are described") {

@@ -81,9 +81,10 @@ function drawCurve(parent, curve, tolerance) {
       series,
     });
   }
-  const shown = (value) => (value === undefined ? "" : signed(Math.round(100 * value) / 100, percent));
-  table(node, ["<sizes", "time over model", "allowed", "over siblings", "<verdict"], curve.bands.map((band) =>
-    [band.sizes, shown(band.over_model), shown(band.model_limit), shown(band.over_siblings), band.verdict.replaceAll("_", " ")]));
+  const shown = (value) => signed(Math.round(100 * value) / 100, percent);
+  const clause = (value, words) => (value === undefined ? "" : words.replace("%", shown(value)));
+  add(node, "ul", curve.bands.map((band) => add(null, "li", `${capital(band.sizes)}: `, add(null, "b", band.verdict.replaceAll("_", " ")),
+    clause(band.over_model, ". Time % on the model's"), clause(band.model_limit, " (limit %)"), clause(band.over_siblings, ", % on its siblings'"), ".")));
 }
 
 function drawCurves(main, curves, tolerance) {
