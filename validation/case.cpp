@@ -1,9 +1,13 @@
 #include "validation/case.h"
 
 #include "models/scenario/run/run.h"
+#include "validation/grouping.h"
 #include "validation/parallel.h"
 
 #include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
 
 namespace rackcast::validation {
 namespace {
@@ -23,6 +27,39 @@ std::vector<double> outputs_of_run(const Case& measured, const scenario::Scenari
     values.push_back(output.figure(outcome.jobs.front()) * output.scale);
   }
   return values;
+}
+
+/// The columns that may steer a scenario: all but those that say where a row ran and what was measured.
+std::vector<std::string_view> setup_columns(const Table& table) {
+  constexpr std::array<std::string_view, 15> others{
+      "host",    "hosts",  "device", "peer_host",  "peer_device", "rail",          "rails",   "run",
+      "time_us", "spread", "sm_mhz", "memory_mhz", "power_w",     "temperature_c", "throttle"};
+  std::vector<std::string_view> columns{table.columns.begin(), table.columns.end()};
+  std::erase_if(columns,
+                [&others](std::string_view column) { return std::ranges::count(others, column) > 0; });
+  return columns;
+}
+
+std::string setup_text(const TableKind& kind, const Row& row, std::span<const std::string_view> columns) {
+  std::string text{kind.name};
+  for (const std::string_view column : columns) {
+    text.append(1, '\0').append(column).append(1, '\0').append(row.plain_text(column));
+  }
+  return text;
+}
+
+void predict_alone(Case& each, const Catalog& catalog) {
+  each.predicted.clear();
+  each.failure.clear();
+  try {
+    RowScenario scenario = scenario_of_case(each, catalog);
+    each.assumptions = std::move(scenario.assumptions);
+    each.predicted = outputs_of_run(each, scenario.spec);
+  } catch (const Error& error) {
+    each.failure = failure_at(each.row, error.what());
+  } catch (const std::logic_error& bug) {
+    each.failure = failure_at(each.row, fmt::format("a bug in Rackcast: {}", bug.what()));
+  }
 }
 
 } // namespace
@@ -51,12 +88,17 @@ std::vector<Case> make_cases(std::span<const Table> tables, const std::shared_pt
                              const std::shared_ptr<FileLedger>& ledger) {
   constexpr Bounds measurable{1e-9, 1e15};
   std::vector<Case> cases;
+  std::map<std::string, std::shared_ptr<const void>> setups;
   for (const Table& table : tables) {
     const TableKind& kind = kind_of(table);
+    const std::vector<std::string_view> columns = setup_columns(table);
     for (const Row& row : table.rows) {
       Case& made = cases.emplace_back(
           Case{&kind, row, row.has("source") ? std::string{row.text("source")} : table.name,
                row.get_or("graded", true) && !has_wrong_values(row), site, ledger, kind.outputs_of(table)});
+      std::shared_ptr<const void>& setup = setups[setup_text(kind, row, columns)];
+      setup = setup ? setup : std::make_shared<const bool>();
+      made.setup = setup;
       for (const Output& output : made.outputs) {
         made.measured.push_back(row.has(output.column)
                                     ? std::optional{row.get<double>(output.column, measurable)}
@@ -87,24 +129,51 @@ std::vector<double> simulate_case(const Case& measured, const Catalog& catalog) 
   return outputs_of_run(measured, scenario_of_case(measured, catalog).spec);
 }
 
-void predict(std::span<Case> cases, const Catalog& catalog) {
-  for_each_index(cases.size(), [&](std::size_t index) {
-    Case& each = cases[index];
-    each.predicted.clear();
-    each.failure.clear();
-    try {
-      RowScenario scenario = scenario_of_case(each, catalog);
-      each.assumptions = std::move(scenario.assumptions);
-      each.predicted = outputs_of_run(each, scenario.spec);
-      if (const auto rate = each.measured_rate(); rate && !each.measured[0] && each.predicted[*rate] > 0) {
-        each.measured[0] = each.predicted[0] * each.ratio(*rate);
-      }
-    } catch (const Error& error) {
-      each.failure = failure_at(each.row, error.what());
-    } catch (const std::logic_error& bug) {
-      each.failure = failure_at(each.row, fmt::format("a bug in Rackcast: {}", bug.what()));
+std::vector<std::size_t> first_with_each_setup(std::span<const Case* const> cases) {
+  std::map<const void*, std::size_t> seen;
+  std::vector<std::size_t> firsts;
+  firsts.reserve(cases.size());
+  for (const Case* each : cases) {
+    const std::size_t own = firsts.size();
+    firsts.push_back(each->setup ? seen.try_emplace(each->setup.get(), own).first->second : own);
+  }
+  return firsts;
+}
+
+void predict(std::span<Case> cases, const Catalog& catalog,
+             const std::function<void(std::size_t, std::size_t)>& progress) {
+  const std::span<const Case> all = cases;
+  const std::vector<std::size_t> firsts =
+      first_with_each_setup(pointers_to(all, [](const Case&) { return true; }));
+  std::vector<std::size_t> distinct;
+  for (std::size_t index = 0; index < cases.size(); ++index) {
+    if (firsts[index] == index) {
+      distinct.push_back(index);
     }
-  });
+  }
+  constexpr std::size_t between_reports = 64;
+  const std::size_t batch = progress ? between_reports : distinct.size();
+  for (std::size_t done = 0; done < distinct.size(); done += batch) {
+    if (progress) {
+      progress(done, distinct.size());
+    }
+    for_each_index(std::min(batch, distinct.size() - done),
+                   [&](std::size_t index) { predict_alone(cases[distinct[done + index]], catalog); });
+  }
+  for (std::size_t index = 0; index < cases.size(); ++index) {
+    Case& each = cases[index];
+    if (const Case& first = cases[firsts[index]]; &first != &each && first.failure.empty()) {
+      each.predicted = first.predicted;
+      each.assumptions = first.assumptions;
+      each.failure.clear();
+    } else if (&first != &each) {
+      predict_alone(each, catalog); // For a message with its own line.
+    }
+    if (const auto rate = each.measured_rate();
+        rate && !each.measured[0] && each.failure.empty() && each.predicted[*rate] > 0) {
+      each.measured[0] = each.predicted[0] * each.ratio(*rate);
+    }
+  }
 }
 
 } // namespace rackcast::validation

@@ -3,6 +3,8 @@
 #include "validation/rows/site.h"
 #include "validation/rows/table_kind.h"
 
+#include <functional>
+
 namespace rackcast::validation {
 
 /// One measured row on its way to being scored.
@@ -26,6 +28,9 @@ struct Case {
   std::vector<std::string> assumptions;
   /// Why it has no prediction, beginning with its file and line.
   std::string failure;
+  /// Shared by the cases whose rows differ only in where they ran and in what was measured, and which
+  /// therefore have one scenario. May be null.
+  std::shared_ptr<const void> setup;
 
   [[nodiscard]] bool is_scored(std::size_t output = 0) const {
     return output < predicted.size() && measured[output];
@@ -57,7 +62,12 @@ RowScenario scenario_of_case(const Case& measured, const Catalog& catalog);
 
 /// Runs a case's scenario. Returns its outputs, or throws as scenario_of_case() and run() do.
 std::vector<double> simulate_case(const Case& measured, const Catalog& catalog);
-/// Gives each case its predictions, or else the reason for having none.
-void predict(std::span<Case> cases, const Catalog& catalog);
+/// For each case, the position of the first that has its `setup`.
+std::vector<std::size_t> first_with_each_setup(std::span<const Case* const> cases);
+
+/// Gives each case its predictions, or else the reason for having none. `progress` is told now and then how
+/// many simulations are done, of how many, and may throw.
+void predict(std::span<Case> cases, const Catalog& catalog,
+             const std::function<void(std::size_t, std::size_t)>& progress = {});
 
 } // namespace rackcast::validation

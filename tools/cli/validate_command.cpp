@@ -56,15 +56,13 @@ void print_scenario(const validation::Measurements& measurements, int line, cons
 }
 
 void predict_with_progress(std::span<validation::Case> cases, const Catalog& catalog) {
-  constexpr std::size_t batch = 64;
   ProgressBar bar;
-  for (std::size_t done = 0; done < cases.size(); done += batch) {
-    const std::string words = fmt::format("{} of {} rows", done, cases.size());
-    if (!bar.update(static_cast<double>(done) / static_cast<double>(cases.size()), words)) {
+  predict(cases, catalog, [&bar](std::size_t done, std::size_t all) {
+    const std::string words = fmt::format("{} of {} rows", done, all);
+    if (!bar.update(static_cast<double>(done) / static_cast<double>(all), words)) {
       throw CannotFinish("stopped after " + words);
     }
-    predict(cases.subspan(done, std::min(batch, cases.size() - done)), catalog);
-  }
+  });
 }
 
 } // namespace
