@@ -8,6 +8,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
+#include <tuple>
 
 namespace rackcast::validation {
 namespace {
@@ -83,7 +85,7 @@ void add_advice(Finding& finding, const diagnosis::Diagnosis& found, const SlowB
 }
 
 Finding finding_of_fault(const diagnosis::Diagnosis& found, std::vector<SlowBand> slow) {
-  constexpr std::size_t most_listed = 6;
+  constexpr std::size_t most_listed = 4;
   std::ranges::stable_sort(slow, std::greater{}, &SlowBand::gravity);
   const CurveVerdict& worst = *slow.front().verdict;
   Finding finding{.kind = "slow",
@@ -95,21 +97,25 @@ Finding finding_of_fault(const diagnosis::Diagnosis& found, std::vector<SlowBand
                   .causes = found.causes};
   add_advice(finding, found, slow.front());
   std::string subject;
-  for (std::size_t index = 0; index < slow.size(); ++index) {
-    if (index < most_listed) {
-      const std::string name = slow[index].verdict->curve.name();
+  std::set<std::string> listed;
+  for (const SlowBand& each : slow) {
+    const Curve& curve = each.verdict->curve;
+    // One band stands for those of the same work on other hosts or rails.
+    const std::string work =
+        fmt::format("{} {} {}", work_name(curve), curve.row().text("ranks"), name_of(each.band->band));
+    if (listed.size() < most_listed && listed.insert(work).second) {
+      const std::string name = curve.name();
       finding.evidence += name == subject ? ", and "
-                                          : fmt::format("{}{} takes ", index == 0 ? "" : "; ",
+                                          : fmt::format("{}{} takes ", subject.empty() ? "" : "; ",
                                                         name == found.part ? "it" : name);
-      finding.evidence += evidence_of_band(slow[index]);
+      finding.evidence += evidence_of_band(each);
       subject = name;
     }
-    finding.over_model = std::max(finding.over_model, slow[index].band->over_model);
-    finding.over_siblings = std::max(finding.over_siblings, slow[index].band->over_siblings.value_or(0));
+    finding.over_model = std::max(finding.over_model, each.band->over_model);
+    finding.over_siblings = std::max(finding.over_siblings, each.band->over_siblings.value_or(0));
   }
-  if (slow.size() > most_listed) {
-    finding.evidence += fmt::format(
-        "; and so on in {}", counted(static_cast<std::int64_t>(slow.size() - most_listed), "more band"));
+  if (const auto more = std::ssize(slow) - std::ssize(listed); more > 0) {
+    finding.evidence += fmt::format("; and so on in {}", counted(more, "more band"));
   }
   return finding;
 }

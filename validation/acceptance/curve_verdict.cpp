@@ -2,6 +2,7 @@
 
 #include "sim/settings/yaml.h"
 #include "sim/statistics.h"
+#include "validation/acceptance/noise.h"
 #include "validation/parallel.h"
 #include "validation/rows/write_scenario.h"
 
@@ -20,6 +21,8 @@ constexpr double beyond_the_model = 5;
 /// three rows does not remove that.
 constexpr std::size_t rows_that_outvote_a_spike = 3;
 constexpr double spike_height = 2;
+/// However noisy the rows are, a band may lag its siblings by no more than this many times the tolerance.
+constexpr double most_tolerances_of_noise = 2;
 
 template <class Figure>
 double median_over(const std::vector<const Case*>& rows, const Figure& figure) {
@@ -29,7 +32,7 @@ double median_over(const std::vector<const Case*>& rows, const Figure& figure) {
 }
 
 /// Sets `impossible` and `model_excuse`.
-void check_plausibility(CurveVerdict& verdict, double tolerance) {
+void check_plausibility(CurveVerdict& verdict, const Noise& noise, double tolerance) {
   const std::vector<const Case*>& points = verdict.curve.points;
   if (!verdict.wiring && verdict.curve.is_collective()) {
     verdict.model_excuse = "a collective of one rank uses no link; run it on several GPUs";
@@ -45,7 +48,8 @@ void check_plausibility(CurveVerdict& verdict, double tolerance) {
   const Wiring& wiring = *verdict.wiring;
   const Case* fastest =
       std::ranges::max(points, {}, [](const Case* each) { return measured_rate_of(*each); });
-  const double rate = measured_rate_of(*fastest) / beyond_the_wire;
+  const double by_chance = std::min(noise.reach(verdict.curve, band_of(*fastest), 1), 1 + tolerance);
+  const double rate = measured_rate_of(*fastest) / by_chance / beyond_the_wire;
   if (rate > wiring.gpu_limit || (rate > wiring.fabric_limit && !wiring.nics_are_assumed)) {
     verdict.impossible = fastest;
   } else if (rate > wiring.fabric_limit) {
@@ -70,24 +74,45 @@ std::string work_of_row(const Case& each, const Catalog& catalog) {
   return work;
 }
 
-/// For each row whose work several curves of one source ran, its time over their median.
-std::map<const Case*, double> times_over_siblings(std::span<const CurveVerdict> verdicts,
-                                                  const Catalog& catalog) {
-  std::vector<std::pair<const Case*, const Curve*>> rows;
+WorkNumbers number_works(std::span<const Curve> curves, const Catalog& catalog) {
+  std::vector<const Case*> rows;
+  for (const Curve& curve : curves) {
+    rows.insert(rows.end(), curve.points.begin(), curve.points.end());
+  }
+  const std::vector<std::size_t> firsts = first_with_each_setup(rows);
+  const auto is_like_an_earlier = [&](std::size_t index) {
+    return firsts[index] != index && rows[firsts[index]]->row.has("host") == rows[index]->row.has("host");
+  };
+  std::vector<std::string> works(rows.size());
+  for_each_index(rows.size(), [&](std::size_t index) {
+    works[index] = is_like_an_earlier(index) ? "" : work_of_row(*rows[index], catalog);
+  });
+  std::map<std::string_view, std::size_t> known;
+  WorkNumbers numbers;
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    const std::string& work = works[is_like_an_earlier(index) ? firsts[index] : index];
+    numbers[rows[index]] = known.try_emplace(work, known.size()).first->second;
+  }
+  return numbers;
+}
+
+struct AmongSiblings {
+  /// A row's time over their median, and how many curves that is of.
+  double ratio;
+  std::size_t curves;
+};
+
+/// For each row whose work several curves of one source ran.
+std::map<const Case*, AmongSiblings> times_over_siblings(std::span<const CurveVerdict> verdicts,
+                                                         const WorkNumbers& works) {
+  std::map<std::size_t, std::map<const Curve*, std::vector<const Case*>>> by_work;
   for (const CurveVerdict& verdict : verdicts) {
     for (const Case* each :
          verdict.impossible == nullptr ? verdict.curve.points : std::vector<const Case*>{}) {
-      rows.emplace_back(each, &verdict.curve);
+      by_work[works.at(each)][&verdict.curve].push_back(each);
     }
   }
-  std::vector<std::string> works(rows.size());
-  for_each_index(rows.size(),
-                 [&](std::size_t index) { works[index] = work_of_row(*rows[index].first, catalog); });
-  std::map<std::string_view, std::map<const Curve*, std::vector<const Case*>>> by_work;
-  for (std::size_t index = 0; index < rows.size(); ++index) {
-    by_work[works[index]][rows[index].second].push_back(rows[index].first);
-  }
-  std::map<const Case*, double> ratios;
+  std::map<const Case*, AmongSiblings> ratios;
   for (const auto& [work, siblings] : by_work) {
     if (siblings.size() < 2) {
       continue;
@@ -100,7 +125,7 @@ std::map<const Case*, double> times_over_siblings(std::span<const CurveVerdict> 
     std::ranges::sort(times);
     for (const auto& [curve, repeats] : siblings) {
       for (const Case* each : repeats) {
-        ratios[each] = time_taken(*each) / times[(times.size() - 1) / 2];
+        ratios[each] = {time_taken(*each) / times[(times.size() - 1) / 2], times.size()};
       }
     }
   }
@@ -108,8 +133,8 @@ std::map<const Case*, double> times_over_siblings(std::span<const CurveVerdict> 
 }
 
 BandVerdict judge_band(const CurveVerdict& verdict, SizeBand band,
-                       const std::map<const Case*, double>& over_siblings, const KnownErrors& known,
-                       double tolerance) {
+                       const std::map<const Case*, AmongSiblings>& over_siblings, const KnownErrors& known,
+                       const Noise& noise, double tolerance) {
   const Curve& curve = verdict.curve;
   std::vector<const Case*> rows = curve.points_in(band);
   const auto limit = [&](double allowed) {
@@ -132,8 +157,14 @@ BandVerdict judge_band(const CurveVerdict& verdict, SizeBand band,
   std::erase_if(rows, [&over_siblings](const Case* each) { return !over_siblings.contains(each); });
   if (!rows.empty()) {
     judged.over_siblings =
-        median_over(rows, [&over_siblings](const Case& each) { return over_siblings.at(&each); }) - 1;
-    judged.sibling_limit = limit(tolerance);
+        median_over(rows, [&over_siblings](const Case& each) { return over_siblings.at(&each).ratio; }) - 1;
+    const double chance = noise.reach(curve, band, rows.size(), over_siblings.at(rows.front()).curves) - 1;
+    judged.sibling_limit = std::max(limit(tolerance), std::min(chance, most_tolerances_of_noise * tolerance));
+    // Where the siblings' median meets the model, a band that does not may only be noisy.
+    if (judged.model_limit &&
+        (1 + judged.over_model) / (1 + *judged.over_siblings) <= 1 + *judged.model_limit) {
+      *judged.model_limit += std::min(chance, tolerance);
+    }
   }
   using enum BandVerdict::State;
   const bool fills_the_wire = judged.line_share && *judged.line_share * (1 + tolerance) >= 1;
@@ -164,19 +195,20 @@ std::vector<SizeBand> CurveVerdict::bands_that_are(BandVerdict::State state) con
 
 std::vector<CurveVerdict> judge_curves(std::vector<Curve> curves, const KnownErrors& known,
                                        const Catalog& catalog, double tolerance) {
+  const WorkNumbers works = number_works(curves, catalog);
+  const Noise noise{curves, works};
   std::vector<CurveVerdict> verdicts;
   verdicts.reserve(curves.size());
   for (Curve& curve : curves) {
     CurveVerdict& verdict = verdicts.emplace_back(CurveVerdict{std::move(curve)});
     verdict.wiring = wiring_of(verdict.curve, catalog);
-    check_plausibility(verdict, tolerance);
+    check_plausibility(verdict, noise, tolerance);
   }
-  const std::map<const Case*, double> over_siblings =
-      verdicts.size() > 1 ? times_over_siblings(verdicts, catalog) : std::map<const Case*, double>{};
+  const std::map<const Case*, AmongSiblings> over_siblings = times_over_siblings(verdicts, works);
   for (CurveVerdict& verdict : verdicts) {
     for (const SizeBand band : size_bands) {
       if (!verdict.curve.points_in(band).empty()) {
-        verdict.bands.push_back(judge_band(verdict, band, over_siblings, known, tolerance));
+        verdict.bands.push_back(judge_band(verdict, band, over_siblings, known, noise, tolerance));
       }
     }
   }

@@ -3,6 +3,7 @@
 #include "models/formats/site/scan_text.h"
 #include "sim/io/shell_word.h"
 #include "sim/io/strings.h"
+#include "validation/diagnosis/port_pairs.h"
 
 #include <algorithm>
 
@@ -92,8 +93,13 @@ std::vector<Finding> findings_in_files(const SiteFiles& files) {
     findings.push_back(
         with_advice({holds(fault, "wrong values") ? "wrong_values" : "run_failed", place, fault}, {}));
   }
+  const diagnosis::PortFindings ports = diagnosis::blame_ports(files.inspection);
+  for (const Finding& port : ports.findings) {
+    findings.emplace_back(with_advice(port, {})).next_command = port.next_command;
+  }
   for (const formats::ClusterFinding& found : files.inspection.findings) {
-    if (found.is_fault) {
+    if (found.is_fault &&
+        std::ranges::count(ports.replaced, &found - files.inspection.findings.data()) == 0) {
       const std::string part = !found.part.empty()   ? found.part
                                : found.hosts.empty() ? "the fabric"
                                                      : formats::scan::some_of(found.hosts);

@@ -33,7 +33,7 @@ std::string name_part(const Part& part, bool is_rail) {
                              : fmt::format("{} {} {}", host, noun, *part.gpu);
 }
 
-std::string name_suspects(std::span<const Part> suspects, bool is_rail) {
+std::string name_suspects(std::span<const Part> suspects, bool is_rail, bool has_cause) {
   constexpr std::size_t most_listed = 4;
   const std::vector<std::string> hosts = hosts_among(suspects);
   std::vector<std::string> names;
@@ -44,6 +44,9 @@ std::string name_suspects(std::span<const Part> suspects, bool is_rail) {
   }
   if (hosts.size() > most_listed) {
     names.insert(names.begin(), "one of " + printable(compress_hosts(hosts)));
+  }
+  if (hosts.size() > 1 && !has_cause) {
+    names.emplace_back("the fabric between them");
   }
   return join_words(names);
 }
@@ -147,8 +150,9 @@ Diagnosis advise(const Fault& fault, const Evidence& evidence, std::span<const J
   }
   Diagnosis diagnosis{.curves = {slow_curves.begin(), slow_curves.end()},
                       .suspects = fault.suspects,
-                      .part = fault.suspects.empty() ? name_fabric(scene)
-                                                     : name_suspects(fault.suspects, is_rail),
+                      .part = fault.suspects.empty()
+                                  ? name_fabric(scene)
+                                  : name_suspects(fault.suspects, is_rail, !fault.explanations.empty()),
                       .likely_cause = describe_causes(fault.explanations),
                       .next_command = next_command_for(fault, scene, evidence)};
   std::erase_if(diagnosis.suspects, [&evidence](const Part& part) {

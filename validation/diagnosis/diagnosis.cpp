@@ -47,7 +47,9 @@ std::vector<Part> parts_in_question(std::span<const Explanation> ranked) {
     for (const std::string& host : contenders(by_host[is_everywhere])) {
       constexpr std::size_t most_gpus_named = 2;
       std::vector<std::optional<int>> gpus = contenders(by_gpu[host]);
-      if (gpus.size() > most_gpus_named || !gpus.front()) {
+      const bool none_is_cleared =
+          gpus.size() > 1 && gpus.size() == by_gpu[host].size() - by_gpu[host].count({});
+      if (gpus.size() > most_gpus_named || !gpus.front() || none_is_cleared) {
         gpus = {std::nullopt};
       }
       for (const std::optional<int> gpu : gpus) {

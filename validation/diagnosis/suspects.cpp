@@ -190,8 +190,12 @@ void suspect_the_rest(std::span<const Trial> trials, std::span<const int> covers
   }
   for (auto& [hosts, own] : by_hosts) {
     Suspicion& suspicion = suspicions.emplace_back(Suspicion{.own_trials = std::move(own)});
-    if (hosts.size() == 1) { // It is slow only some of the time.
-      suspicion.suspects.push_back({*hosts.begin(), std::nullopt});
+    if (hosts.size() == 1) { // It is slow only some of the time, or between two of its GPUs.
+      const std::vector<int>& gpus = trials[suspicion.own_trials.front()].gpus;
+      const bool on_one_gpu =
+          !gpus.empty() && std::ranges::all_of(suspicion.own_trials,
+                                               [&](std::size_t trial) { return trials[trial].gpus == gpus; });
+      suspicion.suspects.push_back({*hosts.begin(), on_one_gpu ? std::optional{gpus.front()} : std::nullopt});
     }
   }
 }

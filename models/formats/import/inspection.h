@@ -47,6 +47,16 @@ struct Inspection {
   /// Such as "the state and rate of 9 ports in ibstat".
   std::vector<std::string> checked;
   std::vector<Unjudged> unjudged;
+
+  /// A run of perftest that was judged, and names its ports.
+  struct PortRun {
+    /// The same for runs that should be equally fast.
+    std::string work;
+    std::array<std::string, 2> ports;
+    /// If it was slow, the position of that finding.
+    std::optional<std::size_t> finding;
+  };
+  std::vector<PortRun> port_runs;
 };
 
 /// All that the files show to be wrong, beginning with the findings of `draft`, which is empty if none was

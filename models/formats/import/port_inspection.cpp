@@ -90,8 +90,15 @@ void inspect_ports(const ClusterSurvey& survey, const LogSurvey& logs, const Exp
                                                  file, run.line, run.broken_at.value_or(run.line)),
                                      {},
                                      fmt::format("the port that {}:{} tests", file, run.line)});
-    } else {
-      judged += inspect_port(file, run, port, expected, inspection) ? 1 : 0;
+    } else if (const std::size_t next = inspection.findings.size();
+               inspect_port(file, run, port, expected, inspection)) {
+      ++judged;
+      const bool is_slow = next < inspection.findings.size() && inspection.findings[next].kind == "slow_port";
+      if (!run.ports[0].empty() && !run.ports[1].empty()) {
+        inspection.port_runs.push_back(
+            {fmt::format("{} {} {}", run.is_latency, run.is_read, run.uses_gpu_memory), run.ports,
+             is_slow ? std::optional{next} : std::nullopt});
+      }
     }
   }
   if (judged > 0) {

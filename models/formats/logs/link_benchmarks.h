@@ -21,6 +21,10 @@ struct PerftestRun {
   bool is_read = false;
   catalog::FabricKind kind = catalog::FabricKind::infiniband;
   Bytes mtu{4096};
+  /// The local port and the remote one, as "LID 0x2c0", "address 192.0.2.1" or "GID 254:128:...". Empty if
+  /// the output does not say.
+  std::array<std::string, 2> ports;
+  bool uses_gpu_memory = false;
   /// By size, each once.
   std::vector<Row> rows;
   /// The line that shows an error.

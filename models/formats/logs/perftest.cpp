@@ -3,9 +3,12 @@
 #include "sim/io/line_labels.h"
 #include "sim/io/strings.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 namespace rackcast::formats {
 namespace {
@@ -19,12 +22,17 @@ public:
     const auto [key, value] = scan::field_of(line.text);
     if (scan::mentions(line.text, "bw test") || scan::mentions(line.text, "latency test")) {
       next_ = {.is_read = scan::mentions(line.text, "read")};
+      next_.uses_gpu_memory = std::exchange(saw_cuda_, false);
       both_ways_ = scan::mentions(line.text, "bidirectional");
     } else if (key == "mtu") {
       const auto mtu = static_cast<std::uint64_t>(scan::leading_number(value).value_or(0));
       next_.mtu = mtu >= 256 && mtu <= 4096 && std::has_single_bit(mtu)
                       ? Bytes{static_cast<std::int64_t>(mtu)}
                       : next_.mtu;
+    } else if (scan::begins(trim(line.text), "initializing cuda")) {
+      saw_cuda_ = true;
+    } else if (key == "local address" || key == "remote address" || key == "gid") {
+      read_address(key, value);
     } else if (key == "link type") {
       next_.kind = scan::begins(value, "eth") ? catalog::FabricKind::roce : catalog::FabricKind::infiniband;
     } else if (scan::mentions(line.text, "#bytes") && scan::mentions(line.text, "#iterations")) {
@@ -40,6 +48,23 @@ public:
   std::vector<PerftestRun> runs;
 
 private:
+  /// Ethernet ports have no LID, and are known by the GID on the next line, whose bytes are in decimal.
+  void read_address(std::string_view key, std::string_view value) {
+    constexpr std::string_view before_ipv4 = "00:00:00:00:00:00:00:00:00:00:255:255:";
+    if (key != "gid") {
+      side_ = key == "local address" ? 0 : 1;
+      const std::vector<std::string_view> words = words_of(value, " \t,");
+      const bool has_lid = words.size() > 1 && words[0] == "LID" && words[1].starts_with("0x");
+      next_.ports.at(side_) = has_lid ? fmt::format("LID {}", words[1]) : "";
+    } else if (std::string& port = next_.ports.at(side_); port.empty() && value.starts_with(before_ipv4)) {
+      for (const std::string_view byte : split(value.substr(before_ipv4.size()), ':')) {
+        port += fmt::format("{}{}", port.empty() ? "address " : ".", to_index(byte).value_or(0));
+      }
+    } else if (port.empty()) {
+      port = fmt::format("GID {}", value);
+    }
+  }
+
   /// Each column after the first two ends with its unit in brackets.
   void read_header(const scan::NumberedLine& line) {
     const std::vector<std::string_view> columns = split(line.text, ']');
@@ -94,6 +119,9 @@ private:
   /// What the banner has said of the table to come.
   PerftestRun next_;
   bool both_ways_ = false;
+  /// CUDA is set up before the banner.
+  bool saw_cuda_ = false;
+  std::size_t side_ = 0;
   std::ptrdiff_t main_column_ = 0;
   std::ptrdiff_t rate_column_ = 0;
   std::ptrdiff_t width_ = 0;
