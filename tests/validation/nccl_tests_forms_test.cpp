@@ -292,6 +292,7 @@ TEST_CASE("JSON of a run that failed, crashed or was killed is a fault") {
   };
   CHECK(loaded(R"(],"out_of_bounds":{"count":1,"okay":"false"}})").faults.at(0).c_str() ==
         Contains("wrong values"));
+  CHECK(loaded(",]}").faults.at(0).c_str() == Contains("not valid JSON"));
   for (const std::string_view ending : {"]}", R"(,{"size":800000000}]})", R"(,{"size":8000)"}) {
     CHECK(loaded(ending).cases.size() == 1);
     CHECK(loaded(ending).faults.at(0).c_str() == Contains("stopped part of the way"));

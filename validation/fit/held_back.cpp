@@ -17,7 +17,7 @@ using Positions = std::vector<std::size_t>;
 constexpr double least_value_gain = 0.005;
 constexpr double least_value_share = 0.1;
 /// A calibration is kept if it takes this share off the error of rows that it never saw.
-constexpr double least_held_back_share = 0.05;
+constexpr double least_held_back_share = 0.1;
 /// No value may add more than this to the error of any fold.
 constexpr double most_fold_harm = 0.01;
 /// A value is pinned down if the rows leave no more than this of a broad prior's variance.
@@ -25,6 +25,11 @@ constexpr double most_variance_left = 0.02;
 constexpr double broad_prior_weight = 0.005;
 /// While values are chosen a firmer prior holds them, so that one which must move far to help is passed over.
 constexpr double choosing_prior_weight = 0.3;
+
+/// As a fraction of the measured value, as scores have it.
+double relative_error(double residual) {
+  return std::abs(std::expm1(residual));
+}
 
 Positions positions_below(std::size_t count) {
   Positions all(count);
@@ -84,14 +89,14 @@ struct SiteProblem {
     return found;
   }
 
-  /// The weighted mean size of a fold's residuals among the `counted` terms. Nothing if it has none of those.
+  /// A fold's weighted mean error among the `counted` terms. Nothing if it has none of those.
   [[nodiscard]] std::optional<double> error(const Fold& fold, std::span<const double> residuals,
                                             const std::vector<bool>& counted) const {
     double sum = 0;
     double weight = 0;
     for (std::size_t k = 0; const std::size_t i : fold.rows) {
       const double share = counted[i] ? problem.terms[i].weight : 0;
-      sum += share * std::abs(residuals[k++]);
+      sum += share * relative_error(residuals[k++]);
       weight += share;
     }
     return weight > 0 ? std::optional{sum / weight} : std::nullopt;
@@ -225,11 +230,9 @@ std::vector<double> residuals_held_back(const SiteProblem& site, const Fold& fol
   return residuals;
 }
 
-/// As a fraction of the measured value, as scores have it.
 double mean_relative_error(std::span<const double> residuals) {
   std::vector<double> errors;
-  std::ranges::transform(residuals, std::back_inserter(errors),
-                         [](double residual) { return std::abs(std::expm1(residual)); });
+  std::ranges::transform(residuals, std::back_inserter(errors), relative_error);
   return mean_of(errors);
 }
 
@@ -242,11 +245,12 @@ HeldBackCheck::HeldBackCheck(const LeastSquares& problem, std::span<const RowPla
   std::ranges::replace_if(site.tangent.residuals, [](double residual) { return std::isnan(residual); }, 0);
   to_move_ = ValueChooser{site}.choose();
   const std::vector<bool> counted = site.concerned(to_move_);
+  const SiteProblem chosen = site.with_unknowns(to_move_);
   double before = 0;
   double after = 0;
   for (const Fold& fold : whole_folds(places)) {
     const Trial& trial = trials_.emplace_back(
-        Trial{fold, items_at(site.tangent.residuals, fold.rows), residuals_held_back(site, fold)});
+        Trial{fold, items_at(site.tangent.residuals, fold.rows), residuals_held_back(chosen, fold)});
     before += site.error(fold, trial.before, counted).value_or(0);
     after += site.error(fold, trial.after, counted).value_or(0);
   }

@@ -9,8 +9,8 @@ namespace rackcast::validation {
 /// Decides which of a site's values a calibration may move.
 ///
 /// Values are added one at a time, each only if the rows pin it down and it lowers the error on parts of the
-/// rows that its fit did not see. That whole procedure is then repeated without each operation and each band,
-/// and scored on those. Unless the error there falls, no value moves.
+/// rows that its fit did not see. The values so chosen are then chosen among and fitted again without each
+/// operation and each band, and scored on those. Unless the error there falls, no value moves.
 class HeldBackCheck {
 public:
   /// `places` has one for each term of `problem`, whose priors are the values that it starts from.

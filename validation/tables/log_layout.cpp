@@ -139,7 +139,7 @@ private:
       position_.fail("this run was split into groups, but the log does not show how; keep all of its 'Using "
                      "devices' lines, or the line that sets NCCL_TESTS_SPLIT");
     }
-    const int all = all_ranks(rule.value_or(RankSplit{}));
+    const int all = all_ranks(rule);
     layout_.ranks = all;
     layout_.gpus_per_node = std::min(
         all, site_ != nullptr     ? site_->node().gpus
@@ -158,7 +158,8 @@ private:
   }
 
   /// The ranks of all groups: the first count, of those that the log or the site suggest, that fits the rows.
-  [[nodiscard]] int all_ranks(const RankSplit& rule) const {
+  [[nodiscard]] int all_ranks(const std::optional<RankSplit>& split) const {
+    const RankSplit rule = split.value_or(RankSplit{});
     const int site_ranks = site_ != nullptr ? site_->pool().count * site_->node().gpus : 0;
     const int in_group = shares() > 1 ? shares() : ranks_by_bus_factor();
     // Under DIV and OR a group's size says nothing of how many there are.
@@ -168,7 +169,7 @@ private:
                               : 0;
     const int by_figures = in_group * groups < most_ranks ? static_cast<int>(in_group * groups) : 0;
     for (const int count : {banner_ranks(), by_figures, site_ranks}) {
-      if (count > 1 && figures_fit(static_cast<int>(rule.groups(count).front().size()))) {
+      if (count > 1 && figures_fit(split ? static_cast<int>(rule.groups(count).front().size()) : count)) {
         return count;
       }
     }

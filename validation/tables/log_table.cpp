@@ -84,7 +84,7 @@ NamedCells cells_of_run(const NcclTestsRun& run, const LogLayout& layout, const 
   }
   const bool times_one_rail =
       !layout.rails.empty() && (layout.groups == 1 || run.options.average == Average::first_rank);
-  return {{"host", hosts.empty() ? file : hosts.front()},
+  return {{"host", hosts.empty() || hosts.front().empty() ? file : hosts.front()},
           {"peer_host", hosts.size() > 2    ? counted(std::ssize(hosts) - 1, "other host")
                         : hosts.size() == 2 ? hosts.back()
                                             : ""},
@@ -117,7 +117,10 @@ std::vector<std::string> faults_in(std::span<const NcclTestsRun> runs,
       faults.push_back(Position{source, *run.too_slow_at, 1}.describe(
           "the run FAILED its own check: its mean bus bandwidth is short of NCCL_TESTS_MIN_BW"));
     }
-    if (run.broken_at || run.timings.empty()) {
+    if (!run.damage.empty()) {
+      faults.push_back(Position{source, *run.broken_at, 1}.describe(
+          run.damage + "; give the file as nccl-tests wrote it"));
+    } else if (run.broken_at || run.timings.empty()) {
       faults.push_back(Position{source, run.broken_at.value_or(run.line), 1}.describe(
           run.timings.empty() ? "this run ended with no timings; it crashed, hung or was cut off"
                               : "this run stopped part of the way; it crashed, hung or was cut off"));
@@ -160,7 +163,8 @@ public:
     if (run.options.cpu_time) {
       notes_.push_back(position.describe(fmt::format(
           "this run prints the CPU's time (-C 1), so each time is taken as size over algbw{}",
-          untimed > 0 ? fmt::format("; that has too few digits in {}, left out", counted(untimed, "row"))
+          untimed > 0 ? fmt::format("; that has too few digits in {}, left out; run it without -C",
+                                    counted(untimed, "row"))
                       : "")));
     }
   }

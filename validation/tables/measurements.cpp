@@ -139,6 +139,9 @@ void Measurements::require_rows() const {
   if (!faults.empty()) {
     throw InputError(faults.front());
   }
+  if (!tables.empty() && tables.front().has_column("hosts") && !tables.front().notes.empty()) {
+    throw InputError(tables.front().notes.back());
+  }
   throw InputError(tables.empty()
                        ? "no table of measurements or nccl-tests log was found; name the files"
                        : fmt::format("{}: the table has a header but no rows", tables.front().name));

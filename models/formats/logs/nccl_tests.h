@@ -66,6 +66,8 @@ struct NcclTestsRun {
   std::optional<int> wrong_at;
   /// The first line that shows a crash, or a row or a sweep cut short.
   std::optional<int> broken_at;
+  /// What is wrong with that line, where it is the file that is damaged and not the run. Empty otherwise.
+  std::string damage;
   /// The line on which the program finds its bus bandwidth short of NCCL_TESTS_MIN_BW.
   std::optional<int> too_slow_at;
   Options options;

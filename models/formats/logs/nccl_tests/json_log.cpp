@@ -89,7 +89,7 @@ void read_json_devices(const JsonPart& document, NcclTestsRun& run) {
   const std::vector<JsonPart> devices = document.items("/config/devices");
   const bool lists_all = devices.size() > 1 && devices[1].index("/rank") == 1;
   for (const JsonPart& device : devices) {
-    for (int gpu = 0; gpu < (lists_all ? 1 : per_process); ++gpu) {
+    for (int gpu = 0; gpu < (lists_all ? 1 : per_process) && run.ranks.size() < largest_index; ++gpu) {
       run.ranks.push_back({device.index("/rank") + gpu, device.text("/hostname"),
                            device.index("/device") + gpu, gpu == 0 ? device.text("/device_hex") : "",
                            device.text("/device_info"), device.index("/group")});
@@ -105,8 +105,8 @@ void read_json_result(const JsonPart& result, int line, NcclTestsRun& run) {
       .line = line,
       .bytes = result.number("/size").value_or(-1),
       .elements = result.number("/count").value_or(-1),
-      .type = lower_case(result.text("/type")),
-      .reduces = is_reduction(result.text("/redop")),
+      .type = lower_case(trim(result.text("/type"))),
+      .reduces = is_reduction(trim(result.text("/redop"))),
       .rooted = result.number("/root").value_or(-1) >= 0,
       .time_us = result.number("/out_of_place/time").value_or(cpu_time.value_or(0)),
       .algorithm_gb_per_s = result.number("/out_of_place/alg_bw").value_or(-1),
@@ -118,8 +118,11 @@ void read_json_result(const JsonPart& result, int line, NcclTestsRun& run) {
   }
   if (is_plausible(timing) && element_bytes(timing.type) > 0) {
     run.timings.push_back(timing);
-  } else {
-    run.broken_at = run.broken_at.value_or(line);
+  } else if (!run.broken_at) {
+    run.broken_at = line;
+    run.damage = result.has("/out_of_place/bus_bw")
+                     ? "a result's size, count, type, time or bandwidth is not one that nccl-tests writes"
+                     : "";
   }
 }
 
@@ -154,7 +157,8 @@ std::string closed_after_results(std::string_view text) {
   }
   for (std::string_view rest = text.substr(++end); take_json_object(rest);) {
     end = text.size() - rest.size();
-    if (rest.find(']') < rest.find('{')) {
+    if (const std::size_t next = rest.find_first_of("]{");
+        next != std::string_view::npos && rest[next] == ']') {
       break;
     }
   }
@@ -189,6 +193,9 @@ std::vector<NcclTestsRun> read_json(std::string_view text) {
       const bool parsed = parser.parse(document).get(root) == simdjson::SUCCESS;
       NcclTestsRun& run = runs.emplace_back(parsed ? read_json_run({root}, {written, cursor.line})
                                                    : NcclTestsRun{cursor.line});
+      if (whole && !parsed) {
+        run.damage = "this is not valid JSON";
+      }
       if (!whole || !parsed) {
         run.broken_at = run.broken_at.value_or(run.timings.empty() ? run.line : run.timings.back().line);
       }

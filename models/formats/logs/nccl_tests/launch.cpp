@@ -30,7 +30,7 @@ std::vector<Command> commands_on(std::string_view line) {
     const char letter = line[at];
     const std::size_t close = letter == '"' || letter == '\'' ? line.find(letter, at + 1) : at;
     // In an unquoted NCCL_ALGO=allreduce:tree;broadcast:ring, the semicolon is the value's.
-    const bool in_value = (holds(word, "NCCL_ALGO=") || holds(word, "NCCL_PROTO=")) &&
+    const bool in_value = letter == ';' && (holds(word, "NCCL_ALGO=") || holds(word, "NCCL_PROTO=")) &&
                           holds(line.substr(at, line.find(' ', at) - at), ":");
     if (close != at && close != std::string_view::npos) {
       word += line.substr(at + 1, close - at - 1);

@@ -6,7 +6,7 @@
 namespace rackcast::formats::nccl_tests {
 
 /// Ranks, groups and devices above this are taken for damage.
-constexpr int largest_index = 10'000'000;
+constexpr int largest_index = 1'000'000;
 
 std::vector<NcclTestsRun> read_text(std::string_view text);
 std::vector<NcclTestsRun> read_json(std::string_view text);

@@ -9,7 +9,8 @@ std::string size_table(const Record& job) {
   constexpr std::string_view heading = "#{:>11}  {:>12}  {:>8}  {:>6}  {:>6}  {:>9}  {:>7}  {:>7}  {}\n";
   constexpr int float_bytes = 4;
   const std::string op = job.text("op");
-  const bool split = op == "all_gather" || op == "reduce_scatter" || op == "all_to_all";
+  const bool split =
+      op == "all_gather" || op == "reduce_scatter" || op == "all_to_all" || op == "gather" || op == "scatter";
   const double element_bytes = float_bytes * (split ? job.number("ranks") : 1);
   std::string text =
       fmt::format(heading, "size", "count", "type", "redop", "root", "time", "algbw", "busbw", "choice");
@@ -18,8 +19,8 @@ std::string size_table(const Record& job) {
     text += fmt::format("{:12.0f}  {:12}  {:>8}  {:>6}  {:6}  {:9.2f}  {:7.2f}  {:7.2f}  {} {} ({})\n",
                         size.number("bytes"), static_cast<std::int64_t>(size.number("bytes") / element_bytes),
                         "float", op.find("reduce") != std::string::npos ? "sum" : "none",
-                        op == "broadcast" || op == "reduce" ? 0 : -1, size.number("time_s") * 1e6,
-                        size.number("algorithm_bandwidth_bytes_per_s") / 1e9,
+                        op == "broadcast" || op == "reduce" || op == "gather" || op == "scatter" ? 0 : -1,
+                        size.number("time_s") * 1e6, size.number("algorithm_bandwidth_bytes_per_s") / 1e9,
                         size.number("bus_bandwidth_bytes_per_s") / 1e9, size.text("algorithm"),
                         size.text("protocol"), size.number("channels"));
   }
