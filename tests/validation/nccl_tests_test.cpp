@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace rackcast::validation {
 namespace {
 
@@ -102,6 +104,9 @@ TEST_CASE("the cluster that is named replaces the usual one, but not the GPU") {
   CHECK(prediction("cluster: {node: {base: dgx-h100, nics: 1, nic_rate: 25Gb/s}}").predicted.at(0) > 128'000);
   // Two GPUs in each node have two NICs of 100 Gb/s between them, or 25 GB/s.
   CHECK(prediction("node: {base: dgx-h100, nic_rate: 100Gb/s}").predicted.at(0) > 400e6 / 25e9 * 1e6);
+  CHECK(std::ranges::none_of(prediction("node: dgx-h100").assumptions, [](const std::string& text) {
+    return text.find("usual node") != std::string::npos;
+  }));
   CHECK(prediction("node: dgx-a100").failure.c_str() == Contains("but --cluster has a100"));
 }
 

@@ -21,7 +21,8 @@ constexpr auto names_of(FabricCell /*tag*/) {
 void read_interior(RowReader& reader, catalog::NodeSpec& node) {
   const GpuSpec& gpu = node.gpu;
   const bool could_be_bridged = gpu.is_card() && gpu.nvlinks > 0;
-  if (!reader.has("intra", could_be_bridged ? "cards without NVLink bridges" : "") ||
+  if (!reader.has("intra",
+                  could_be_bridged && reader.site == nullptr ? "cards without NVLink bridges" : "") ||
       gpu.nvlink_bandwidth == Rate{}) {
     return;
   }
@@ -56,12 +57,14 @@ void read_nics(RowReader& reader, catalog::NodeSpec& node, int usual_gpus) {
   const int whole_node = listed > 0 ? listed : node.nics.value_or(usual_gpus);
   const bool all_used = listed > 0 && (listed <= node.gpus || node.gpus >= usual_gpus);
   node.nics = all_used ? listed : std::clamp(whole_node * node.gpus / usual_gpus, 1, most_nics);
+  // A site's own NICs take the place of these, so nothing is assumed of them.
+  const bool assumed = reader.site == nullptr;
   if (reader.row.has("nics_used")) {
     node.nics = reader.row.get<int>("nics_used", {1, most_nics});
-  } else if (listed == 0) {
+  } else if (listed == 0 && assumed) {
     reader.assumptions.emplace_back("nics_per_node is empty: as many NICs to a GPU as its usual node has");
   }
-  if (reader.has("nic_gbps", "the usual node's NIC rate")) {
+  if (reader.has("nic_gbps", assumed ? "the usual node's NIC rate" : "")) {
     node.nic_rate = reader.quantity<Rate>("nic_gbps", "Gb/s", {1e3, 1e16});
   }
 }
@@ -110,7 +113,7 @@ scenario::ScenarioSpec read_cluster_columns(RowReader& reader, const std::functi
   read_nics(reader, node, usual_gpus);
   if (fabric) {
     set_fabric(*fabric, spec.cluster.fabric, nccl);
-  } else {
+  } else if (reader.site == nullptr) {
     reader.assumptions.emplace_back("fabric is empty: the usual node's");
   }
   return spec;

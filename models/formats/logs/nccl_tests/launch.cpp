@@ -171,8 +171,8 @@ void LaunchLines::read(std::string_view line) {
 
 void LaunchLines::read_command(std::span<const std::string> words) {
   // A command in quotes, as `bash -c` takes one.
-  const auto inner = std::ranges::find_if(
-      words, [](const std::string& word) { return holds(word, "_perf ") && !word.starts_with("NCCL_"); });
+  const auto inner =
+      std::ranges::find_if(words, [](const std::string& word) { return holds(word, "_perf "); });
   if (inner != words.end()) {
     Command all{words.begin(), inner};
     for (const Command& command : commands_on(*inner)) {

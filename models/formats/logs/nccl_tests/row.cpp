@@ -31,14 +31,16 @@ std::string_view leading_figure(std::string_view word) {
       0, word.starts_with('0') && !word.starts_with("0.") ? 1 : word.find_first_not_of("0123456789."));
 }
 
-/// The longest start of `word` that `is_name` accepts. Only a label or a debug line may be stuck to it.
+/// The longest start of `word` that `is_name` accepts. Outside a table, only what is plainly a label or a
+/// debug line may be stuck to it.
 template <class Test>
-std::string_view leading_name(std::string_view word, const Test& is_name) {
+std::string_view leading_name(std::string_view word, bool in_table, const Test& is_name) {
   if (is_name(word)) {
     return word;
   }
   constexpr std::size_t longest_name = 8;
-  for (std::size_t size = holds(word, ":") || holds(word, "[") ? longest_name : 0; size > 0; --size) {
+  for (std::size_t size = in_table || holds(word, ":") || holds(word, "[") ? longest_name : 0; size > 0;
+       --size) {
     if (is_name(word.substr(0, size))) {
       return word.substr(0, size);
     }
@@ -70,7 +72,8 @@ std::optional<RowPieces> RowPieces::begin(Words words, int line, const std::opti
   for (std::size_t at = 0; at + 2 < words.size(); ++at) {
     const std::string_view type =
         to_index(words[at]) && to_index(words[at + 1])
-            ? leading_name(words[at + 2], [](std::string_view name) { return element_bytes(name) > 0; })
+            ? leading_name(words[at + 2], layout.has_value(),
+                           [](std::string_view name) { return element_bytes(name) > 0; })
             : "";
     if (type.empty()) {
       continue;
@@ -78,7 +81,7 @@ std::optional<RowPieces> RowPieces::begin(Words words, int line, const std::opti
     RowPieces row;
     row.timing_ = {line, *to_real(words[at]), *to_real(words[at + 1]), lower_case(type)};
     words = words.subspan(at + 3);
-    row.timing_.reduces = !words.empty() && !leading_name(words[0], is_reduction).empty();
+    row.timing_.reduces = !words.empty() && !leading_name(words[0], true, is_reduction).empty();
     words = words.subspan(row.timing_.reduces || (!words.empty() && same_name(words[0], "none")) ? 1 : 0);
     row.layout_ = layout.value_or(RowLayout{});
     if (!layout && std::ranges::count_if(words, is_figure) > 3 * static_cast<int>(figures_per_piece)) {
