@@ -96,6 +96,19 @@ TEST_CASE("a value that helps two operations and harms the third stays") {
           .empty());
 }
 
+TEST_CASE("a few percent move a value if several operations show them, but not if only one was measured") {
+  const auto moves = [](double offset, bool one_operation) {
+    LinearSite site{[offset](int, int) { return offset; }, {[](int, int) { return 1.0; }}};
+    for (RowPlace& place : site.places) {
+      place.operation = one_operation ? "op" : place.operation;
+    }
+    return !site.moved().empty();
+  };
+  CHECK(moves(0.03, false));
+  CHECK_FALSE(moves(0.03, true));
+  CHECK(moves(0.1, true));
+}
+
 TEST_CASE("noise moves no value") {
   Random random{1, "noise"};
   for (int trial = 0; trial < 10; ++trial) {

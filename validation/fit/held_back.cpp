@@ -230,6 +230,23 @@ std::vector<double> residuals_held_back(const SiteProblem& site, const Fold& fol
   return residuals;
 }
 
+/// The model errs by a few percent on one operation and not on the next. Rows of a single operation cannot
+/// tell that from the machine, so they move values only to make a larger change than that, on a quarter of
+/// them.
+bool could_be_one_operations_error(const SiteProblem& site) {
+  constexpr double operations_differ_by = 0.05;
+  if (std::ranges::count(site.places, site.places.front().operation, &RowPlace::operation) <
+      std::ssize(site.places)) {
+    return false;
+  }
+  std::vector<double> changes =
+      linear_residuals(site.problem, site.tangent, linear_minimum(site.problem, site.tangent));
+  for (std::size_t i = 0; i < changes.size(); ++i) {
+    changes[i] = std::abs(changes[i] - site.tangent.residuals[i]);
+  }
+  return quantile_of(changes, 0.75) < operations_differ_by;
+}
+
 double mean_relative_error(std::span<const double> residuals) {
   std::vector<double> errors;
   std::ranges::transform(residuals, std::back_inserter(errors), relative_error);
@@ -254,7 +271,7 @@ HeldBackCheck::HeldBackCheck(const LeastSquares& problem, std::span<const RowPla
     before += site.error(fold, trial.before, counted).value_or(0);
     after += site.error(fold, trial.after, counted).value_or(0);
   }
-  if (after > before * (1 - least_held_back_share)) {
+  if (after > before * (1 - least_held_back_share) || could_be_one_operations_error(chosen)) {
     to_move_.clear();
   }
 }

@@ -166,9 +166,11 @@ std::string held_back_lines(const Record& stage) {
     text += line(fmt::format("{:<9} {}", fold.text("by"), fold.text("name")),
                  format_count(count_at(fold, "rows")), fold);
   }
-  return text + (moved ? ""
-                       : wrap("  ", "Every value stays as it was: none that these rows pin down does clearly "
-                                    "better on rows held back. More operations and sizes may show one."));
+  return text +
+         (moved ? ""
+                : wrap("  ", "Every value stays as it was. To move, one must be pinned down by the rows, and "
+                             "do clearly better on those held back; with a single operation it must also "
+                             "change times by over 5%. Measure more operations and sizes."));
 }
 
 std::string stage_section(const Record& stage) {
