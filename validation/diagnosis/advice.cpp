@@ -51,10 +51,11 @@ std::string name_suspects(std::span<const Part> suspects, bool is_rail, bool has
   return join_words(names);
 }
 
-std::string name_fabric(const Scene& scene) {
-  return scene.hosts.size() == 2 ? fmt::format("the fabric between {} and {}", printable(scene.hosts[0]),
-                                               printable(scene.hosts[1]))
-                                 : "the fabric";
+std::string name_fabric(const Fault& fault, const Scene& scene) {
+  return fault.explanations.empty() && scene.hosts.size() == 2
+             ? fmt::format("the fabric between {} and {}", printable(scene.hosts[0]),
+                           printable(scene.hosts[1]))
+             : "the fabric";
 }
 
 std::string describe_cause(const Explanation& explanation) {
@@ -151,7 +152,7 @@ Diagnosis advise(const Fault& fault, const Evidence& evidence, std::span<const J
   Diagnosis diagnosis{.curves = {slow_curves.begin(), slow_curves.end()},
                       .suspects = fault.suspects,
                       .part = fault.suspects.empty()
-                                  ? name_fabric(scene)
+                                  ? name_fabric(fault, scene)
                                   : name_suspects(fault.suspects, is_rail, !fault.explanations.empty()),
                       .likely_cause = describe_causes(fault.explanations),
                       .next_command = next_command_for(fault, scene, evidence)};

@@ -95,6 +95,7 @@ public:
     while (!open_.empty()) {
       follow_suspicions();
     }
+    gather_fabric_faults();
   }
 
   std::vector<Fault> faults;
@@ -138,13 +139,34 @@ private:
       }
       return left;
     };
-    for (const Suspicion& suspicion : find_suspects(trials)) {
+    // A fault of the fabric can also slow the runs that seem to point to a host.
+    std::vector<Suspicion> suspicions = find_suspects(trials);
+    std::ranges::stable_partition(suspicions, [](const Suspicion& each) { return each.suspects.empty(); });
+    for (const Suspicion& suspicion : suspicions) {
       if (Fault fault{still_open(suspicion.own_trials), suspicion.suspects}; !fault.readings.empty()) {
         explain(fault, still_open(suspicion.shared_trials));
         std::ranges::for_each(fault.readings, [this](std::size_t reading) { open_.erase(reading); });
         faults.push_back(std::move(fault));
       }
     }
+  }
+
+  /// Collisions strike each run differently, so one pair of hosts may show the cause where another does not.
+  void gather_fabric_faults() {
+    const auto is_of_fabric = [](const Fault& fault) { return fault.suspects.empty(); };
+    const auto explained = std::ranges::find_if(
+        faults, [&](const Fault& fault) { return is_of_fabric(fault) && !fault.explanations.empty(); });
+    if (explained == faults.end()) {
+      return;
+    }
+    Fault whole{.explanations = explained->explanations};
+    for (const Fault& fault : faults) {
+      if (is_of_fabric(fault)) {
+        whole.readings.insert(whole.readings.end(), fault.readings.begin(), fault.readings.end());
+      }
+    }
+    std::erase_if(faults, is_of_fabric);
+    faults.insert(faults.begin(), std::move(whole));
   }
 
   /// Simulation may point to another host of the narrowest slow run than the verdicts alone do, since it also

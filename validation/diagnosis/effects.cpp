@@ -26,21 +26,53 @@ Spot spot_for(const Benchmark& benchmark, const Part& part) {
   return {false, is_shift ? part.gpu.value_or(0) : 0};
 }
 
+int hosts_in_all(const Case& typical, const Evidence& evidence) {
+  constexpr int most_worth_building = 1024;
+  const int stated = typical.site ? typical.site->pool().count : 1;
+  return std::min(stated > 1 ? stated : static_cast<int>(evidence.hosts.size()), most_worth_building);
+}
+
+/// A row's scenario has only the hosts that it ran on, side by side, but the real ones may lie under
+/// different switches. This puts them as far apart as the cluster allows. Returns whether anything changed.
+bool spread_out(scenario::ScenarioSpec& spec, int hosts) {
+  catalog::NodePool& pool = spec.cluster.pools.front();
+  if (hosts <= pool.count || pool.node.domain_gpus() > pool.node.gpus) {
+    return false;
+  }
+  auto& nodes = spec.jobs.front().placement.nodes.emplace();
+  for (int index = 0; index < pool.count; ++index) {
+    const auto node = static_cast<std::size_t>(index * (hosts - 1) / std::max(pool.count - 1, 1));
+    nodes.push_back({{node, node}, {}});
+  }
+  pool.count = hosts;
+  return true;
+}
+
+/// A copy's scenario has no GPU to copy to, unless its row describes the node. Returns whether this one
+/// lacked it.
+bool add_peers(scenario::ScenarioSpec& spec) {
+  catalog::NodeSpec& node = spec.cluster.pools.front().node;
+  if (node.gpus > 1) {
+    return false;
+  }
+  const GpuSpec gpu = node.gpu;
+  node = spec.catalog.get<catalog::NodeSpec>(gpu.standard_node());
+  node.gpu = gpu;
+  return true;
+}
+
 } // namespace
 
-Effect::Effect(const Benchmark& benchmark, const Defect& defect, Spot spot, const Catalog& catalog) {
+Effect::Effect(const Benchmark& benchmark, const Defect& defect, Spot spot, const Evidence& evidence,
+               const Catalog& catalog) {
   constexpr double least_time_ratio = 1.005;
   const Case& typical = *benchmark.typical;
   try {
     scenario::ScenarioSpec healthy = scenario_of_case(typical, catalog).spec;
-    double healthy_time = typical.predicted[0];
-    if (catalog::NodeSpec& node = healthy.cluster.pools.front().node;
-        benchmark.load == Load::peer_copy && node.gpus == 1) { // The row's own scenario has no peer.
-      const GpuSpec gpu = node.gpu;
-      node = catalog.get<catalog::NodeSpec>(gpu.standard_node());
-      node.gpu = gpu;
-      healthy_time = time_of(typical, healthy);
-    }
+    const bool has_changed = defect.place == Defect::Place::fabric
+                                 ? spread_out(healthy, hosts_in_all(typical, evidence))
+                                 : benchmark.load == Load::peer_copy && add_peers(healthy);
+    const double healthy_time = has_changed ? time_of(typical, healthy) : typical.predicted[0];
     for (const double slowdown : {worst_slowdown, 5.0, 2.0}) {
       scenario::ScenarioSpec faulty = healthy;
       defect.plant(faulty, spot, slowdown);
@@ -85,7 +117,7 @@ const Effect& Effects::of(std::size_t benchmark, const Defect& defect, const Par
   }
   const Defect* alike = &*std::ranges::find(defects(), defect.plant, &Defect::plant);
   const Spot spot = spot_for(asked, part);
-  return known_.try_emplace({benchmark, alike, spot}, asked, defect, spot, catalog_).first->second;
+  return known_.try_emplace({benchmark, alike, spot}, asked, defect, spot, evidence_, catalog_).first->second;
 }
 
 } // namespace rackcast::validation::diagnosis

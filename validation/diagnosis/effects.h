@@ -14,7 +14,8 @@ public:
   Effect() = default;
   /// Simulates the benchmark's typical row at up to three severities. A defect that its cluster cannot have,
   /// such as a slow NVLink among PCIe cards, has no effect.
-  Effect(const Benchmark& benchmark, const Defect& defect, Spot spot, const Catalog& catalog);
+  Effect(const Benchmark& benchmark, const Defect& defect, Spot spot, const Evidence& evidence,
+         const Catalog& catalog);
 
   /// The logarithm of the time over the healthy time. A defect without a severity ignores `slowdown`.
   [[nodiscard]] double at(double slowdown) const;

@@ -56,10 +56,11 @@ double log_of_sum(double log_a, double log_b) {
 void Explainer::Sums::add(double value) {
   count += 1;
   sum += value;
+  squares += value * value;
 }
 
 Explainer::Sums Explainer::Sums::without(const Sums& some) const {
-  return {count - some.count, sum - some.sum};
+  return {count - some.count, sum - some.sum, squares - some.squares};
 }
 
 Explainer::Explainer(const Evidence& evidence, Effects& effects, std::span<const std::size_t> own)
@@ -132,12 +133,29 @@ Explainer::Normal Explainer::model_error(std::size_t benchmark, const Sums& heal
   return {healthy.sum / std::pow(known.noise, 2) / precision, 1 / precision};
 }
 
-Explainer::Normal Explainer::miss(const Exposure& exposure, double effect) const {
+/// A defect of a host strikes its runs nearly alike. Between switches, each run has its own luck.
+double Explainer::variance_of_reading(std::size_t benchmark, const Defect& defect, double effect) const {
+  constexpr double spread_on_a_host = 0.08;
+  constexpr double spread_between_switches = 0.8;
+  const double spread = defect.place == Defect::Place::fabric ? spread_between_switches : spread_on_a_host;
+  return std::pow(evidence_.benchmarks[benchmark].noise, 2) + std::pow(spread * effect, 2);
+}
+
+Explainer::Normal Explainer::miss(const Exposure& exposure, const Defect& defect, double effect) const {
   const Sums& exposed = exposure.readings;
   const Normal error = model_error(exposure.benchmark, totals_[exposure.benchmark].without(exposed));
-  const double noise = evidence_.benchmarks[exposure.benchmark].noise;
   return {exposed.sum / exposed.count - error.mean - effect,
-          noise * noise / exposed.count + error.variance + variance_of_effect(effect)};
+          variance_of_reading(exposure.benchmark, defect, effect) / exposed.count + error.variance +
+              variance_of_effect(effect)};
+}
+
+double Explainer::log_likelihood(const Exposure& exposure, const Defect& defect, double effect) const {
+  const Normal off = miss(exposure, defect, effect);
+  const double variance = variance_of_reading(exposure.benchmark, defect, effect);
+  const double of_mean = off.mean * off.mean / off.variance + std::log(off.variance);
+  const double of_scatter =
+      exposure.readings.scatter() / variance + (exposure.readings.count - 1) * std::log(variance);
+  return -(of_mean + of_scatter) / 2;
 }
 
 bool Explainer::fits(std::span<const Exposure> exposed, const Explanation& explanation) const {
@@ -150,10 +168,15 @@ bool Explainer::fits(std::span<const Exposure> exposed, const Explanation& expla
   double explained = 0;
   for (const Exposure& exposure : exposed) {
     const double effect = effect_at(*exposure.effect, *explanation.defect, explanation.severity);
-    const Normal off = miss(exposure, effect);
+    const Normal off = miss(exposure, *explanation.defect, effect);
     if (exposure.has_slow || effect > least_telling_effect) {
       squares += off.mean * off.mean / off.variance;
       ++telling;
+      if (const Sums& readings = exposure.readings; readings.count > 1) {
+        squares += readings.scatter() / (readings.count - 1) /
+                   variance_of_reading(exposure.benchmark, *explanation.defect, effect);
+        ++telling;
+      }
     }
     if (exposure.has_slow) {
       slowness += off.mean + effect;
@@ -170,12 +193,9 @@ void Explainer::consider(const Defect& defect, const Part& part, double chance,
   if (exposed.empty()) {
     return;
   }
-  const auto log_density = [](Normal off) {
-    return -(off.mean * off.mean / off.variance + std::log(off.variance)) / 2;
-  };
   double healthy = 0;
   for (const Exposure& exposure : exposed) {
-    healthy += log_density(miss(exposure, 0));
+    healthy += log_likelihood(exposure, defect, 0);
   }
   constexpr double never = -1e300;
   Explanation explanation{.defect = &defect, .part = part, .likelihood = never, .odds = never};
@@ -184,7 +204,7 @@ void Explainer::consider(const Defect& defect, const Part& part, double chance,
   for (const Severity& severity : severities) {
     double likelihood = -healthy;
     for (const Exposure& exposure : exposed) {
-      likelihood += log_density(miss(exposure, effect_at(*exposure.effect, defect, severity.value)));
+      likelihood += log_likelihood(exposure, defect, effect_at(*exposure.effect, defect, severity.value));
     }
     explanation.odds = log_of_sum(explanation.odds, likelihood + std::log(chance * severity.chance));
     likelihood += std::log(severity.chance / commonest);
@@ -248,8 +268,8 @@ bool Explainer::accounts_for(std::size_t reading, const Explanation& explanation
     }
   }
   const Normal error = model_error(asked.benchmark, unexposed);
-  const double variance =
-      std::pow(evidence_.benchmarks[asked.benchmark].noise, 2) + error.variance + variance_of_effect(effect);
+  const double variance = variance_of_reading(asked.benchmark, *explanation.defect, effect) + error.variance +
+                          variance_of_effect(effect);
   return effect > 0 && asked.excess - error.mean - effect <= most_deviations * std::sqrt(variance);
 }
 

@@ -42,9 +42,12 @@ private:
   struct Sums {
     double count = 0;
     double sum = 0;
+    double squares = 0;
 
     void add(double value);
     [[nodiscard]] Sums without(const Sums& some) const;
+    /// The sum of their squared distances from their mean.
+    [[nodiscard]] double scatter() const { return squares - sum * sum / count; }
   };
   /// The readings of one benchmark that a defect would slow.
   struct Exposure {
@@ -63,8 +66,11 @@ private:
   [[nodiscard]] std::vector<Exposure> exposures(const Defect& defect, const Part& part) const;
   /// The model's error on a benchmark, given some healthy readings.
   [[nodiscard]] Normal model_error(std::size_t benchmark, const Sums& healthy) const;
-  /// Of how far the exposed readings lie from where `effect` puts them.
-  [[nodiscard]] Normal miss(const Exposure& exposure, double effect) const;
+  /// Of how far the mean of the exposed readings lies from where `effect` puts them.
+  [[nodiscard]] Normal miss(const Exposure& exposure, const Defect& defect, double effect) const;
+  /// Of one reading about the mean of those that are exposed with it.
+  [[nodiscard]] double variance_of_reading(std::size_t benchmark, const Defect& defect, double effect) const;
+  [[nodiscard]] double log_likelihood(const Exposure& exposure, const Defect& defect, double effect) const;
   [[nodiscard]] bool fits(std::span<const Exposure> exposed, const Explanation& explanation) const;
   void consider(const Defect& defect, const Part& part, double chance, std::vector<Explanation>& found) const;
 
