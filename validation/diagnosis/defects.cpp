@@ -111,7 +111,7 @@ bool Defect::can_slow(Load load) const {
 
 std::span<const Defect> defects() {
   using enum Load;
-  constexpr Extents mostly_one_gpu{.one_gpu = 0.8, .one_host = 0.1, .all_hosts = 0.1};
+  constexpr Extents mostly_one_gpu{.one_gpu = 0.8, .one_host = 0.1, .one_rail = 0.05, .all_hosts = 0.05};
   static const std::vector<Defect> all{
       {.cause = "slow_nic",
        .plant = slow_a_nic,

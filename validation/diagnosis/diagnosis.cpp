@@ -72,14 +72,22 @@ std::vector<Explanation> causes_in_question(std::span<const Explanation> ranked)
     const auto has_its_cause = [&each](const Explanation& kept) {
       return kept.defect->cause == each.defect->cause;
     };
-    if (each.likelihood + std::log(decisive_odds) >= ranked.front().likelihood &&
-        std::ranges::none_of(causes, has_its_cause)) {
+    if (each.likelihood + std::log(decisive_odds) < ranked.front().likelihood) {
+      continue;
+    }
+    if (const auto kept = std::ranges::find_if(causes, has_its_cause); kept == causes.end()) {
       causes.push_back(each);
+    } else if (each.part.gpu && !kept->part.gpu) { // Blame all of a host's links only if one will not do.
+      *kept = each;
     }
   }
   std::ranges::stable_sort(causes, std::greater{},
                            [&chances](const Explanation& each) { return chances[each.defect->cause]; });
   return causes;
+}
+
+bool is_bad_routing(const Fault& fault) {
+  return fault.suspects.empty() && !fault.explanations.empty();
 }
 
 /// Takes the slow readings fault by fault, until each has been accounted for.
@@ -139,14 +147,19 @@ private:
       }
       return left;
     };
-    // A fault of the fabric can also slow the runs that seem to point to a host.
-    std::vector<Suspicion> suspicions = find_suspects(trials);
-    std::ranges::stable_partition(suspicions, [](const Suspicion& each) { return each.suspects.empty(); });
-    for (const Suspicion& suspicion : suspicions) {
-      if (Fault fault{still_open(suspicion.own_trials), suspicion.suspects}; !fault.readings.empty()) {
+    const std::vector<Suspicion> suspicions = find_suspects(trials);
+    // Bad routing goes first, because it also slows runs that seem to point to a host.
+    for (const bool routing_only : {true, false}) {
+      for (const Suspicion& suspicion : suspicions) {
+        Fault fault{still_open(suspicion.own_trials), suspicion.suspects};
+        if (fault.readings.empty() || (routing_only && !fault.suspects.empty())) {
+          continue;
+        }
         explain(fault, still_open(suspicion.shared_trials));
-        std::ranges::for_each(fault.readings, [this](std::size_t reading) { open_.erase(reading); });
-        faults.push_back(std::move(fault));
+        if (!routing_only || is_bad_routing(fault)) {
+          std::ranges::for_each(fault.readings, [this](std::size_t reading) { open_.erase(reading); });
+          faults.push_back(std::move(fault));
+        }
       }
     }
   }
@@ -154,8 +167,7 @@ private:
   /// Collisions strike each run differently, so one pair of hosts may show the cause where another does not.
   void gather_fabric_faults() {
     const auto is_of_fabric = [](const Fault& fault) { return fault.suspects.empty(); };
-    const auto explained = std::ranges::find_if(
-        faults, [&](const Fault& fault) { return is_of_fabric(fault) && !fault.explanations.empty(); });
+    const auto explained = std::ranges::find_if(faults, is_bad_routing);
     if (explained == faults.end()) {
       return;
     }

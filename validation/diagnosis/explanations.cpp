@@ -39,10 +39,12 @@ double effect_at(const Effect& effect, const Defect& defect, double severity) {
 }
 
 /// The simulated effect is wrong by a share of itself, and by more where the part only just becomes the
-/// bottleneck, since that depends on the healthy time too.
-double variance_of_effect(double effect) {
-  constexpr double share = 0.12;
+/// bottleneck, since that depends on the healthy time too. Collisions are less sure still.
+double variance_of_effect(const Defect& defect, double effect) {
+  constexpr double share_on_a_host = 0.12;
+  constexpr double share_between_switches = 0.3;
   constexpr double near_the_bottleneck = 0.04;
+  const double share = defect.place == Defect::Place::fabric ? share_between_switches : share_on_a_host;
   return std::pow(share * effect, 2) + std::pow(std::min(effect, near_the_bottleneck), 2);
 }
 
@@ -146,7 +148,7 @@ Explainer::Normal Explainer::miss(const Exposure& exposure, const Defect& defect
   const Normal error = model_error(exposure.benchmark, totals_[exposure.benchmark].without(exposed));
   return {exposed.sum / exposed.count - error.mean - effect,
           variance_of_reading(exposure.benchmark, defect, effect) / exposed.count + error.variance +
-              variance_of_effect(effect)};
+              variance_of_effect(defect, effect)};
 }
 
 double Explainer::log_likelihood(const Exposure& exposure, const Defect& defect, double effect) const {
@@ -155,7 +157,12 @@ double Explainer::log_likelihood(const Exposure& exposure, const Defect& defect,
   const double of_mean = off.mean * off.mean / off.variance + std::log(off.variance);
   const double of_scatter =
       exposure.readings.scatter() / variance + (exposure.readings.count - 1) * std::log(variance);
-  return -(of_mean + of_scatter) / 2;
+  const double struck = -(of_mean + of_scatter) / 2;
+  constexpr double chance_of_escape = 0.3;
+  return effect > 0 && exposure.may_escape(defect)
+             ? log_of_sum(struck + std::log(1 - chance_of_escape),
+                          log_likelihood(exposure, defect, 0) + std::log(chance_of_escape))
+             : struck;
 }
 
 bool Explainer::fits(std::span<const Exposure> exposed, const Explanation& explanation) const {
@@ -169,7 +176,7 @@ bool Explainer::fits(std::span<const Exposure> exposed, const Explanation& expla
   for (const Exposure& exposure : exposed) {
     const double effect = effect_at(*exposure.effect, *explanation.defect, explanation.severity);
     const Normal off = miss(exposure, *explanation.defect, effect);
-    if (exposure.has_slow || effect > least_telling_effect) {
+    if (exposure.has_slow || (effect > least_telling_effect && !exposure.may_escape(*explanation.defect))) {
       squares += off.mean * off.mean / off.variance;
       ++telling;
       if (const Sums& readings = exposure.readings; readings.count > 1) {
@@ -269,7 +276,7 @@ bool Explainer::accounts_for(std::size_t reading, const Explanation& explanation
   }
   const Normal error = model_error(asked.benchmark, unexposed);
   const double variance = variance_of_reading(asked.benchmark, *explanation.defect, effect) + error.variance +
-                          variance_of_effect(effect);
+                          variance_of_effect(*explanation.defect, effect);
   return effect > 0 && asked.excess - error.mean - effect <= most_deviations * std::sqrt(variance);
 }
 

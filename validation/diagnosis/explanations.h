@@ -55,6 +55,11 @@ private:
     const Effect* effect;
     Sums readings;
     bool has_slow = false;
+
+    /// Runs whose hosts share a leaf escape a defect of the fabric, and rows do not say whether they do.
+    [[nodiscard]] bool may_escape(const Defect& defect) const {
+      return !has_slow && defect.place == Defect::Place::fabric;
+    }
   };
   /// The mean and variance of a normal distribution.
   struct Normal {
