@@ -34,7 +34,11 @@ def write(path: Path, rows: list[Row]) -> str:
 
 
 def mean_error(program: str, table: str, *options: str) -> float:
-    output = subprocess.run([program, "validate", table, "--json", *options], check=True, capture_output=True)
+    output = subprocess.run(
+        [program, "validate", table, "--json", *options],
+        check=True,
+        capture_output=True,
+    )
     return float(json.loads(output.stdout)["scores"][0]["graded"]["mean_error"])
 
 
@@ -43,24 +47,38 @@ def transfer(program: str, given: list[Row], rest: list[Row]) -> tuple[float, fl
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         profile = str(folder / "site.yaml")
-        command = [program, "calibrate", write(folder / "given.csv", given), "-o", profile]
+        command = [
+            program,
+            "calibrate",
+            write(folder / "given.csv", given),
+            "-o",
+            profile,
+        ]
         subprocess.run(command, check=True, capture_output=True)
         table = write(folder / "rest.csv", rest)
-        return mean_error(program, table), mean_error(program, table, "--profile", profile)
+        return mean_error(program, table), mean_error(
+            program, table, "--profile", profile
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", help="the rackcast program")
     parser.add_argument("table", type=Path, help="a table of collectives")
-    parser.add_argument("machines", nargs="*", help="only these, as in alcf/a100-sxm4-40gb/2x8")
+    parser.add_argument(
+        "machines", nargs="*", help="only these, as in alcf/a100-sxm4-40gb/2x8"
+    )
     arguments = parser.parse_args()
 
     machines: dict[str, list[Row]] = defaultdict(list)
     with arguments.table.open(newline="") as file:
         for row in csv.DictReader(file):
-            machine = f"{row['source']}/{row['gpu']}/{row['nodes']}x{row['gpus_per_node']}"
-            if row.get("graded", "1") == "1" and machine in (arguments.machines or [machine]):
+            machine = (
+                f"{row['source']}/{row['gpu']}/{row['nodes']}x{row['gpus_per_node']}"
+            )
+            if row.get("graded", "1") == "1" and machine in (
+                arguments.machines or [machine]
+            ):
                 machines[machine].append(row)
 
     results = []
@@ -71,7 +89,10 @@ def main() -> None:
             if min(len(given), len(rest)) >= FEWEST_ROWS:
                 before, after = transfer(arguments.program, given, rest)
                 results.append((before, after))
-                print(f"{machine:40} from {part:14} {before:6.1%} to {after:6.1%}", flush=True)
+                print(
+                    f"{machine:40} from {part:14} {before:6.1%} to {after:6.1%}",
+                    flush=True,
+                )
     if not results:
         parser.error("no machine has enough rows")
     changes = [after - before for before, after in results]
