@@ -126,6 +126,7 @@ void inflict(Measurements& measurements, const Part& part, const Damage& damage)
 std::vector<Diagnosis> diagnoses_of(const Measurements& measurements) {
   const std::vector<Curve> curves = make_curves(pointers_to(measurements.cases, [](auto&) { return true; }));
   std::vector<JudgedCurve> judged;
+  judged.reserve(curves.size());
   for (const Curve& curve : curves) {
     const Case& point = *curve.points.front();
     judged.push_back(
@@ -270,6 +271,7 @@ TEST_CASE("slowness that no defect would cause has a part but no cause") {
 TEST_CASE("an effect that is drawn from three severities agrees with simulating the one asked for") {
   const std::vector<Curve> curves = make_curves(pointers_to(full_suite().cases, [](auto&) { return true; }));
   std::vector<JudgedCurve> judged;
+  judged.reserve(curves.size());
   for (const Curve& curve : curves) {
     judged.push_back({&curve, {}});
   }

@@ -20,6 +20,7 @@ std::string look_at_port(std::string_view port) {
 Finding finding_of_ports(const Suspicion& suspicion, std::span<const std::size_t> slow_findings,
                          const formats::Inspection& inspection) {
   std::vector<std::string> names;
+  names.reserve(suspicion.suspects.size());
   for (const Part& part : suspicion.suspects) {
     names.push_back("the port with " + part.host);
   }
@@ -36,6 +37,7 @@ Finding finding_of_ports(const Suspicion& suspicion, std::span<const std::size_t
 
 PortFindings blame_ports(const formats::Inspection& inspection) {
   std::vector<Trial> trials;
+  trials.reserve(inspection.port_runs.size());
   for (const formats::Inspection::PortRun& run : inspection.port_runs) {
     trials.push_back({run.work, {run.ports.begin(), run.ports.end()}, {}, run.finding.has_value()});
   }
