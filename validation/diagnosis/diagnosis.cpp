@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <set>
 
 namespace rackcast::validation::diagnosis {
@@ -148,25 +149,42 @@ private:
       return left;
     };
     const std::vector<Suspicion> suspicions = find_suspects(trials);
-    // Bad routing goes first, because it also slows runs that seem to point to a host.
-    for (const bool routing_only : {true, false}) {
-      for (const Suspicion& suspicion : suspicions) {
-        Fault fault{still_open(suspicion.own_trials), suspicion.suspects};
-        if (fault.readings.empty() || (routing_only && !fault.suspects.empty())) {
-          continue;
-        }
+    // Bad routing goes first, because it also slows runs that seem to point to a host. It shows in all the
+    // runs between cleared hosts together.
+    Fault of_fabric;
+    for (const Suspicion& suspicion : suspicions) {
+      if (suspicion.suspects.empty()) {
+        std::ranges::copy(still_open(suspicion.own_trials), std::back_inserter(of_fabric.readings));
+      }
+    }
+    if (!of_fabric.readings.empty()) {
+      explain(of_fabric, {});
+    }
+    if (is_bad_routing(of_fabric)) {
+      close(std::move(of_fabric));
+    }
+    for (const Suspicion& suspicion : suspicions) {
+      if (Fault fault{still_open(suspicion.own_trials), suspicion.suspects}; !fault.readings.empty()) {
         explain(fault, still_open(suspicion.shared_trials));
-        if (!routing_only || is_bad_routing(fault)) {
-          std::ranges::for_each(fault.readings, [this](std::size_t reading) { open_.erase(reading); });
-          faults.push_back(std::move(fault));
-        }
+        close(std::move(fault));
       }
     }
   }
 
+  void close(Fault fault) {
+    std::ranges::for_each(fault.readings, [this](std::size_t reading) { open_.erase(reading); });
+    faults.push_back(std::move(fault));
+  }
+
   /// Collisions strike each run differently, so one pair of hosts may show the cause where another does not.
   void gather_fabric_faults() {
-    const auto is_of_fabric = [](const Fault& fault) { return fault.suspects.empty(); };
+    const auto is_of_fabric = [](const Fault& fault) {
+      const auto is_elsewhere = [&fault](const Part& part) {
+        return part.host != fault.suspects.front().host;
+      };
+      return fault.suspects.empty() ||
+             (fault.explanations.empty() && std::ranges::any_of(fault.suspects, is_elsewhere));
+    };
     const auto explained = std::ranges::find_if(faults, is_bad_routing);
     if (explained == faults.end()) {
       return;
