@@ -1,6 +1,7 @@
 #include "validation/case.h"
 
 #include "models/scenario/run/run.h"
+#include "models/workload/synthetic/collective_job.h"
 #include "validation/grouping.h"
 #include "validation/parallel.h"
 
@@ -118,6 +119,9 @@ RowScenario scenario_of_case(const Case& measured, const Catalog& catalog) {
     RowScenario scenario{measured.kind->scenario(reader), std::move(reader.assumptions)};
     if (measured.site) {
       measured.site->move_here(scenario.spec, measured.row);
+    }
+    if (const auto* job = dynamic_cast<const workload::CollectiveSpec*>(&*scenario.spec.jobs.front().spec)) {
+      strip_unused_hardware(scenario.spec.cluster, job->nccl.env);
     }
     return scenario;
   } catch (const InputError& error) {

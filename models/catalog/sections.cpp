@@ -10,6 +10,7 @@
 #include "models/catalog/software/engine_spec.h"
 #include "models/catalog/software/framework_spec.h"
 #include "models/catalog/software/interconnect_spec.h"
+#include "models/catalog/software/tuner_spec.h"
 #include "sim/io/format.h"
 #include "sim/io/strings.h"
 
@@ -42,6 +43,7 @@ constexpr std::array sections{
     section_of<DispatcherSpec>("A library that takes tokens to their experts and back."),
     section_of<InterconnectSpec>("What NCCL achieves inside a node or NVLink domain."),
     section_of<NetTransportSpec>("What NCCL achieves across the fabric."),
+    section_of<TunerSpec>("What NCCL assumes of a generation of chip when it plans and chooses."),
     section_of<FailureSpec>("How often nodes fail. `operations.failures` takes these keys too."),
     section_of<PriceList>("What hardware and power cost. `operations.prices` takes these keys too."),
 };

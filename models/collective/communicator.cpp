@@ -1,6 +1,7 @@
 #include "models/collective/communicator.h"
 
 #include "models/catalog/hardware/node_spec.h"
+#include "models/collective/planning/choice.h"
 #include "models/collective/planning/exchange.h"
 #include "models/collective/planning/profile.h"
 #include "models/collective/planning/token_traffic.h"
@@ -10,7 +11,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <map>
 #include <set>
@@ -20,6 +20,7 @@ namespace rackcast::collective {
 /// What the communicators of one layout share.
 struct Shape {
   std::shared_ptr<const Layout> layout;
+  std::map<CollectiveOp, std::vector<Option>> options;
   std::map<std::pair<const Algorithm*, CollectiveOp>, Profile> profiles;
 };
 
@@ -27,6 +28,7 @@ struct PoolCosts {
   CostModel whole_node;
   /// For ranks within one NVLink island, where a node has several.
   std::optional<CostModel> island;
+  std::shared_ptr<const catalog::TunerSpec> tuner;
 };
 
 /// What the communicators of one job share.
@@ -61,10 +63,6 @@ catalog::NetTransportSpec find_transport(const Topology& topology, const Catalog
 
 using Paths = std::vector<std::shared_ptr<const topology::Path>>;
 
-constexpr std::array all_protocols{catalog::Protocol::ll, catalog::Protocol::ll128,
-                                   catalog::Protocol::simple};
-constexpr std::array send_protocols{catalog::Protocol::ll, catalog::Protocol::simple};
-
 /// One way to run a call.
 struct Candidate {
   const Profile* profile = nullptr;
@@ -73,13 +71,6 @@ struct Candidate {
   double hbm_bytes = 0;
   CallTiming timing;
 };
-
-void keep_faster(std::optional<Candidate>& best, const Candidate& candidate) {
-  constexpr double rounding = 1e-9;
-  if (!best || candidate.timing.total() < best->timing.total() * (1 - rounding)) {
-    best = candidate;
-  }
-}
 
 bool same_links(const topology::Path& a, const topology::Path& b) {
   return !a.rerouting && !b.rerouting && a.latency == b.latency &&
@@ -95,8 +86,10 @@ public:
     const auto [entry, fresh] = state.shapes.try_emplace(layout_key(*state.topology, gpus));
     shape_ = &entry->second;
     if (fresh) {
-      shape_->layout =
-          std::make_shared<const Layout>(make_layout(*state.topology, entry->first, state.settings));
+      const PoolCosts& pool = state.costs[state.topology->pool_of(gpus.front()).index];
+      const Library library{state.settings, pool.tuner,
+                            (pool.island ? *pool.island : pool.whole_node).local(), pool.whole_node.local()};
+      shape_->layout = std::make_shared<const Layout>(make_layout(*state.topology, entry->first, library));
     }
     group_ = std::make_shared<const Group>(
         Group{state.topology, shape_->layout, {gpus.begin(), gpus.end()}, id, state.settings.queue_pairs});
@@ -126,86 +119,46 @@ private:
   }
   [[nodiscard]] const NcclSettings& settings() const { return state_->settings; }
 
-  /// NCCL doubles the rings that it finds, and from Hopper on doubles a few rings across nodes again.
-  [[nodiscard]] int ring_channels() const {
-    constexpr int enough = 16;
-    const int doubled = 2 * layout().rails;
-    if (!layout().spans_fabric()) {
-      return std::max(costs().local().channels / layout().rails, 1) * layout().rails;
-    }
-    return doubled < enough && group_->node().gpu.generation.redoubles_rings ? 2 * doubled
-                                                                             : std::min(doubled, max_rails);
-  }
-
-  [[nodiscard]] int most_channels(int by_default) const {
-    return std::min({settings().channels.value_or(by_default), settings().most_sms, group_->node().gpu.sms});
-  }
-
-  /// Whether to try one of the protocols on offer. A forced one that is not on offer gives way to Simple.
-  [[nodiscard]] bool allowed(catalog::Protocol protocol, std::span<const catalog::Protocol> offered) const {
-    if (const std::optional<catalog::Protocol> forced = settings().protocol) {
-      return protocol == (std::ranges::count(offered, *forced) > 0 ? *forced : catalog::Protocol::simple);
-    }
-    // LL128 relies on 128-byte stores arriving whole.
-    const bool whole_lines =
-        layout().on_nvlink && (group_->node().gpudirect_rdma || !layout().spans_fabric());
-    return protocol == catalog::Protocol::simple ||
-           (costs().overheads() && (protocol == catalog::Protocol::ll || whole_lines));
-  }
-
-  [[nodiscard]] bool allowed(const Algorithm& algorithm) const {
-    const Fitness fitness = algorithm.fitness != nullptr ? algorithm.fitness(layout()) : Fitness{};
-    const bool has_protocol =
-        algorithm.low_latency ||
-        settings().protocol.value_or(catalog::Protocol::simple) == catalog::Protocol::simple;
-    return fitness.obstacle.empty() && fitness.by_default && has_protocol;
-  }
-
-  void consider(const Algorithm& algorithm, const CollectiveCall& call, std::optional<Candidate>& best) {
+  Candidate time_option(const Option& option, const CollectiveCall& call) {
     const Profile& profile =
-        shape_->profiles.try_emplace({&algorithm, call.op}, algorithm, call.op, *group_).first->second;
+        shape_->profiles.try_emplace({option.algorithm, call.op}, *option.algorithm, call.op, *group_)
+            .first->second;
     const auto [wire, fresh] = wire_latencies_.try_emplace(&profile);
     if (fresh) {
       wire->second = profile.wire_latency(*group_);
     }
-    const int most = most_channels(profile.uses_nvswitch() ? costs().local().nvls_channels : ring_channels());
-    const auto offered = std::span{all_protocols}.last(algorithm.low_latency ? all_protocols.size() : 1);
-    for (const catalog::Protocol protocol : offered) {
-      if (allowed(protocol, offered)) {
-        int channels = costs().channels_worth(call.size.real(), protocol, most);
-        if (channels < most && channels > profile.schedule_count()) {
-          channels -= channels % profile.schedule_count();
-        }
-        const CallDemand demand = profile.demand(call.size.real(), channels, wire->second);
-        keep_faster(best, {&profile, protocol, channels, demand.hbm_bytes, costs().time(demand, protocol)});
-      }
+    TunedCall tuned{layout(), call.op, option.protocol, call.size.real()};
+    int channels = profile.uses_nvswitch() ? layout().channels.nvls : layout().channels.collective;
+    const double worth = bytes_worth_a_channel(option, layout().ranks);
+    if (costs().overheads() && !profile.uses_nvswitch() && tuned.bytes < channels * worth) {
+      // The odd bytes are left out of the time, or else it would fall at each size that gains a channel.
+      channels = std::max(static_cast<int>(tuned.bytes / worth), 1);
+      tuned.bytes = std::min(tuned.bytes, channels * worth);
     }
+    const CallDemand demand = profile.demand(tuned, channels, wire->second);
+    return {&profile, option.protocol, channels, demand.hbm_bytes, costs().time(demand, option.protocol)};
   }
 
-  Candidate choose(const CollectiveCall& call) {
-    const int ranks = group_->ranks();
-    std::optional<Candidate> best;
-    for (const Algorithm& written : settings().schedules) {
-      if (written.does(call.op, ranks)) {
-        consider(written, call, best);
-        return *best;
+  /// As NCCL does, by its tuner's estimates. Those are mostly of overheads, so without any the fastest wins.
+  Option choose(const CollectiveCall& call) {
+    std::vector<Option>& options = shape_->options[call.op];
+    if (options.empty()) {
+      const bool whole_lines =
+          layout().on_nvlink && (group_->node().gpudirect_rdma || !layout().spans_fabric());
+      options = options_for(layout(), call.op, settings(), whole_lines, costs().overheads());
+    }
+    constexpr double rounding = 1e-9;
+    std::optional<std::pair<double, Option>> best;
+    for (const Option& option : options) {
+      const double seconds =
+          option.algorithm->estimate != nullptr && costs().overheads()
+              ? option.algorithm->estimate({layout(), call.op, option.protocol, call.size.real()})
+              : time_option(option, call).timing.total();
+      if (!best || seconds < best->first * (1 - rounding)) {
+        best = {seconds, option};
       }
     }
-    if (const Algorithm* forced = settings().algorithm; forced != nullptr && forced->does(call.op, ranks)) {
-      if (const std::string_view obstacle =
-              forced->fitness != nullptr ? forced->fitness(layout()).obstacle : "";
-          !obstacle.empty()) {
-        throw BadSetting("algorithm", fmt::format("{} cannot run here: {}", forced->name, obstacle));
-      }
-      consider(*forced, call, best);
-      return *best;
-    }
-    for (const Algorithm& algorithm : algorithms()) {
-      if (algorithm.does(call.op, ranks) && allowed(algorithm)) {
-        consider(algorithm, call, best);
-      }
-    }
-    return *best;
+    return best->second;
   }
 
   const Paths& paths_for(const Profile& profile, int channels) {
@@ -225,7 +178,7 @@ private:
   }
 
   void plan_schedule(CollectivePlan& plan) {
-    const Candidate chosen = choose(plan.call);
+    const Candidate chosen = time_option(choose(plan.call), plan.call);
     state_->algorithms_used.insert(&chosen.profile->algorithm());
     plan.algorithm = chosen.profile->algorithm().name;
     plan.schedules = chosen.profile->schedules();
@@ -235,8 +188,7 @@ private:
 
   void plan_exchange(CollectivePlan& plan) {
     const CollectiveCall& call = plan.call;
-    const int most = most_channels(static_cast<int>(std::bit_ceil(static_cast<unsigned>(ring_channels()))));
-    const Exchange exchange{*group_, call, most};
+    const Exchange exchange{*group_, call};
     state_->pxn_possible |=
         layout().spans_fabric() && !layout().one_rank_per_domain() && can_relay(group_->node());
     CollectiveCall pattern = call;
@@ -245,19 +197,15 @@ private:
     if (known == exchanges_.end()) {
       known = exchanges_.emplace(known, std::move(pattern), exchange.loads());
     }
-    std::optional<Candidate> best;
-    for (const catalog::Protocol protocol : send_protocols) {
-      if (allowed(protocol, send_protocols)) {
-        const int per_peer = protocol == catalog::Protocol::ll
-                                 ? 1
-                                 : costs().channels_worth(exchange.largest_message(), protocol, most);
-        const CallDemand demand = exchange.demand(known->second, per_peer);
-        keep_faster(best, {nullptr, protocol, exchange.busy_channels(per_peer), demand.hbm_bytes,
-                           costs().time(demand, protocol)});
-      }
-    }
+    // NCCL_PROTO does not reach sends and receives, which have no LL128.
+    const catalog::Protocol wanted =
+        settings().protocol.value_or(costs().overheads() ? exchange.protocol() : catalog::Protocol::simple);
+    const catalog::Protocol protocol = wanted == catalog::Protocol::ll ? wanted : catalog::Protocol::simple;
+    const CallDemand demand = exchange.demand(known->second, protocol);
+    const Candidate chosen{nullptr, protocol, exchange.busy_channels(), demand.hbm_bytes,
+                           costs().time(demand, protocol)};
     plan.delivered_bytes = exchange.delivered_bytes();
-    fill(plan, *best, {&known->second.path, 1}, call.size.real());
+    fill(plan, chosen, {&known->second.path, 1}, call.size.real());
   }
 
   void plan_tokens(CollectivePlan& plan) {
@@ -308,13 +256,17 @@ private:
 
 Nccl::Nccl(const Topology& topology, const Catalog& catalog, const NcclSettings& settings, bool overheads)
     : state_(std::make_shared<NcclState>(NcclState{&topology, settings})) {
+  require_stripped_hardware(topology.cluster(), settings.env);
   for (const topology::NumberedPool& pool : topology.pools()) {
     const catalog::NodeSpec& node = *pool.node;
     const auto costs_over = [&](std::string_view interconnect) {
       return CostModel{node.gpu, catalog.get<catalog::InterconnectSpec>(interconnect),
                        find_transport(topology, catalog, settings.transport), overheads};
     };
-    state_->costs.push_back({costs_over(local_interconnect(node))});
+    const std::string tuner = catalog.get<catalog::InterconnectSpec>(node.gpu.generation.interconnect).tuner;
+    state_->costs.push_back({.whole_node = costs_over(local_interconnect(node)),
+                             .tuner = std::make_shared<const catalog::TunerSpec>(tuner_of_release(
+                                 tuner, settings.version.value_or(catalog::NcclRelease{}), catalog))});
     if (node.island_gpus() > 1 && !all_on_nvlink(node)) {
       state_->costs.back().island = costs_over(node.gpu.generation.interconnect);
     }
@@ -350,6 +302,9 @@ void Nccl::warn_of_idle_settings(Warnings& warnings) const {
   warn_if(settings.sharp && (!crossed || topology.fabric_kind() != catalog::FabricKind::infiniband), "sharp",
           crossed ? "only InfiniBand switches reduce" : local);
   warn_if(settings.transport && (!crossed || bare), "transport", bare ? "overheads are off" : local);
+  for (const std::string& variable : settings.env.unmodelled) {
+    warn_if(true, printable(variable), "Rackcast does not model it");
+  }
 }
 
 std::vector<CollectivePlan> Nccl::plan(std::span<const GpuId> ranks, std::uint64_t id,

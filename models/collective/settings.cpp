@@ -24,21 +24,26 @@ void declare_algorithm(Keys& keys, const Algorithm*& algorithm) {
 }
 
 void NcclSettings::declare(Keys& keys) {
+  keys.add("version", version, "The release whose choices are followed.").otherwise("2.30");
   declare_algorithm(keys, algorithm);
   declare_schedule_files(keys, schedules);
   keys.add("protocol", protocol, "The protocol for the algorithms that have it (NCCL_PROTO).")
       .otherwise("auto");
-  keys.add("channels", channels, "The channels, one SM each, of a large collective (NCCL_MAX_NCHANNELS).")
+  keys.add("channels", channels,
+           "The channels, one SM each, of a large collective (NCCL_MIN_CTAS and NCCL_MAX_CTAS).")
       .range(1, 64)
       .otherwise("by the GPU and its NICs");
   keys.add("queue_pairs", queue_pairs, "Queue pairs for each connection (NCCL_IB_QPS_PER_CONNECTION).")
-      .range(1, 128);
+      .range(1, most_queue_pairs);
   keys.add("pxn", pxn,
            "Whether an all-to-all or shift may send through a neighbour's NIC, to stay on a rail.");
   keys.add("nvls", nvls, "Whether the automatic choice may reduce in the NVSwitches (NCCL_NVLS_ENABLE).");
   keys.add("sharp", sharp, "Whether it may reduce in the InfiniBand switches (NCCL_COLLNET_ENABLE).");
   keys.add("transport", transport, "The catalog's transport for the network plug-in, such as efa.")
       .otherwise("the fabric's kind");
+  keys.custom("env", "mapping", "NCCL's own variables, as in {NCCL_ALGO: ^Tree, NCCL_MIN_NCHANNELS: 32}.",
+              [this](const Node& node) { read_environment(node, *this); })
+      .write = [this] { return env.written; };
 }
 
 } // namespace rackcast::collective

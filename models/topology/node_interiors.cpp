@@ -143,6 +143,12 @@ void NodeInteriors::add_nvlinks(Graph& graph, int node) {
   }
 }
 
+NicId NodeInteriors::nearest_nic(GpuId gpu) const {
+  const int nics = *node_->nics;
+  const int scaled = (gpu - first_gpu_) * nics;
+  return first_nic_ + (nics > node_->gpus ? ceil_div(scaled, node_->gpus) : scaled / node_->gpus);
+}
+
 GpuId NodeInteriors::nearest_gpu(NicId nic) const {
   const int nics = *node_->nics;
   const int scaled = (nic - first_nic_) * node_->gpus;

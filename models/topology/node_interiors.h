@@ -23,9 +23,7 @@ public:
   /// Adds the pool's cables.
   NodeInteriors(Graph& graph, const NumberedPool& pool, const Vertices& first, bool overheads);
 
-  [[nodiscard]] NicId nearest_nic(GpuId gpu) const {
-    return first_nic_ + (gpu - first_gpu_) * *node_->nics / node_->gpus;
-  }
+  [[nodiscard]] NicId nearest_nic(GpuId gpu) const;
   [[nodiscard]] GpuId nearest_gpu(NicId nic) const;
 
   /// The link from a GPU to its NVSwitches, or to a GPU of its node; `none` where there is no such link.

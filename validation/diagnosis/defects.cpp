@@ -32,8 +32,8 @@ void derate(ScenarioSpec& spec, Spot spot, std::optional<int> ClusterDefect::* p
     spec.cluster.defects.clear();
     spec.cluster.pools.front().node.nic_gpus.clear();
   }
-  const auto first = spot.gpu ? std::optional{*spot.gpu * parts / pool.node.gpus} : std::nullopt;
-  for (const int index : parts > 0 ? one_or_all(first, parts) : std::vector<int>{}) {
+  const int first = spot.gpu ? std::min(*spot.gpu * parts / pool.node.gpus, parts - 1) : 0;
+  for (int index = first; parts > 0 && index < (spot.gpu ? first + 1 : parts); ++index) {
     ClusterDefect& defect = spec.cluster.defects.emplace_back();
     defect.hosts = fmt::format("[{}-{}]", nodes.front(), nodes.back());
     defect.*part = index;

@@ -20,6 +20,16 @@ double softened(double residual) {
   return std::sqrt(residual * residual + corner * corner);
 }
 
+double loss(const LeastSquares& problem, double residual) {
+  const double size = softened(residual) - softened(0);
+  return std::isinf(problem.outlier) ? size : problem.outlier * std::log1p(size / problem.outlier);
+}
+
+/// The loss's slope over the residual.
+double pull(const LeastSquares& problem, double residual) {
+  return 1 / softened(residual) / (1 + (softened(residual) - softened(0)) / problem.outlier);
+}
+
 double prior_gap(const LeastSquares& problem, const Point& at, std::size_t unknown) {
   const LeastSquares::Prior& prior = problem.priors[unknown];
   return at[unknown] - prior.centre - (prior.base ? at[*prior.base] : 0);
@@ -43,7 +53,7 @@ struct NormalEquations {
   void add_terms(const LeastSquares& problem, const Tangent& tangent, const std::vector<double>& residuals) {
     for (std::size_t i = 0; i < residuals.size(); ++i) {
       const LeastSquares::Term& term = problem.terms[i];
-      add(term.unknowns, tangent.slopes[i], residuals[i], term.weight / softened(residuals[i]));
+      add(term.unknowns, tangent.slopes[i], residuals[i], term.weight * pull(problem, residuals[i]));
     }
   }
 
@@ -183,7 +193,7 @@ double cost_at(const LeastSquares& problem, const std::vector<double>& at,
                const std::vector<double>& residuals) {
   double cost = 0;
   for (std::size_t i = 0; i < residuals.size(); ++i) {
-    cost += problem.terms[i].weight * (softened(residuals[i]) - softened(0));
+    cost += problem.terms[i].weight * loss(problem, residuals[i]);
   }
   for (std::size_t j = 0; j < at.size(); ++j) {
     cost += problem.prior_weight * std::pow(prior_gap(problem, at, j), 2) / 2;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
@@ -27,6 +28,8 @@ struct LeastSquares {
   /// One for each unknown.
   std::vector<Prior> priors;
   double prior_weight = 0;
+  /// The residual that pulls half as hard as that. Larger ones pull ever less.
+  double outlier = std::numeric_limits<double>::infinity();
   /// The residuals of some terms, NaN for any that cannot be found. All else is cheap beside it.
   std::function<std::vector<double>(const std::vector<double>& at, std::span<const std::size_t> terms)>
       residuals;

@@ -13,9 +13,6 @@
 namespace rackcast::validation {
 namespace {
 
-/// Moving a parameter across a fifth of its range costs as much as 0.1% of error on one source.
-constexpr double prior_weight = 0.05;
-
 std::string source_name(const Case& each) {
   return fmt::format("{},{}", each.kind->name, each.source);
 }
@@ -95,7 +92,9 @@ bool Stage::uses(const Case& each) const {
 std::span<const Stage> fit_stages() {
   static const std::vector<Stage> stages{
       {"kernels", {"gemm", "attention", "memory"}, "time_us", {"gpus", "attention"}, 150},
-      {"collectives", {"collectives"}, "time_us", {"interconnects", "transports"}, 80},
+      // NCCL's own figures are good priors, and a run whose settings are not recorded may have taken another
+      // algorithm.
+      {"collectives", {"collectives"}, "time_us", {"interconnects", "transports"}, 80, 0.8, 0.15},
       {"dispatchers", {"expert_dispatch"}, "time_us", {"dispatchers"}, 80},
       {"training", {"training"}, "step_time_s", {"frameworks"}, 80},
       {"serving", {"serving"}, "output_tokens_per_s", {"engines"}, 80}};
@@ -115,7 +114,9 @@ StageFit::StageFit(const Stage& stage, std::span<const Case> cases, Catalog cata
          parameter.base});
     start.push_back(parameter.key.place_of(options.from_scratch ? parameter.prior : parameter.value));
   }
-  problem_.prior_weight = prior_weight;
+  const Stage& strictness = scope_ == FitOptions::Scope::catalog ? stage : Stage{};
+  problem_.prior_weight = strictness.prior_weight;
+  problem_.outlier = strictness.outlier;
   problem_.residuals = [this](const auto& places, auto terms) { return residuals(places, terms); };
   weigh_sources(problem_.terms, cases_, scope_, [](const Case&) { return false; });
   if (scope_ == FitOptions::Scope::site) {

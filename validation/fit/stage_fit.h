@@ -16,6 +16,10 @@ struct Stage {
   std::vector<std::string_view> sections;
   /// The most rows fitted for each table, source and GPU. More add time but little knowledge.
   std::size_t sample_size;
+  /// As in LeastSquares. By default, moving a parameter across a fifth of its range costs as much as 0.1% of
+  /// error on one source.
+  double prior_weight = 0.05;
+  double outlier = std::numeric_limits<double>::infinity();
 
   /// Whether the stage learns from this row.
   [[nodiscard]] bool uses(const Case& each) const;

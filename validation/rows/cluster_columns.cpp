@@ -1,6 +1,9 @@
 #include "validation/rows/cluster_columns.h"
 
 #include "sim/arithmetic.h"
+#include "sim/io/strings.h"
+
+#include "sim/arithmetic.h"
 
 #include <algorithm>
 
@@ -107,7 +110,11 @@ scenario::ScenarioSpec read_cluster_columns(RowReader& reader, const std::functi
   }
   if (node.nvlink_domain) {
     const bool rack = row.get_or("intra", IntraCell::nvswitch) == IntraCell::nvswitch;
-    node.nvlink_domain = node.gpus * (rack ? *node.nvlink_domain / usual_gpus : 1);
+    const int full_rack = *node.nvlink_domain / usual_gpus;
+    const int racks = row.get_or("racks", 0, {0, 1 << 20});
+    node.nvlink_domain = node.gpus * (!rack       ? 1
+                                      : racks > 0 ? std::min(ceil_div(pool.count, racks), full_rack)
+                                                  : full_rack);
   }
   read_nvlink_domain(row, node);
   read_nics(reader, node, usual_gpus);
@@ -115,6 +122,12 @@ scenario::ScenarioSpec read_cluster_columns(RowReader& reader, const std::functi
     set_fabric(*fabric, spec.cluster.fabric, nccl);
   } else if (reader.site == nullptr) {
     reader.assumptions.emplace_back("fabric is empty: the usual node's");
+  }
+  if (row.has("routing")) {
+    // A host that sprays its packets over many queue pairs spreads them as a switch would.
+    spec.cluster.fabric.routing = same_name(row.text("routing"), "host_spray")
+                                      ? catalog::Routing::spray
+                                      : row.get<catalog::Routing>("routing");
   }
   return spec;
 }

@@ -12,51 +12,44 @@
 namespace rackcast::validation {
 namespace {
 
-/// One of NCCL's environment variables, and the key that stands for it.
-struct NcclVariable {
-  std::string_view name;
-  std::string_view key;
-  enum class Form { plain, on, off, algorithm } form = Form::plain;
-};
-
-constexpr std::array nccl_variables{
-    NcclVariable{"NCCL_ALGO", "algorithm", NcclVariable::Form::algorithm},
-    NcclVariable{"NCCL_PROTO", "protocol"},
-    NcclVariable{"NCCL_MAX_NCHANNELS", "channels"},
-    NcclVariable{"NCCL_MAX_CTAS", "channels"},
-    NcclVariable{"NCCL_IB_QPS_PER_CONNECTION", "queue_pairs"},
-    NcclVariable{"NCCL_NVLS_ENABLE", "nvls", NcclVariable::Form::on},
-    NcclVariable{"NCCL_COLLNET_ENABLE", "sharp", NcclVariable::Form::on},
-    NcclVariable{"NCCL_PXN_DISABLE", "pxn", NcclVariable::Form::off},
-};
-
-std::string_view setting_for(const NcclVariable& variable, std::string_view value) {
-  switch (variable.form) {
-  case NcclVariable::Form::on:
-    return value == "0" ? "false" : "true";
-  case NcclVariable::Form::off:
-    return value == "0" ? "true" : "false";
-  case NcclVariable::Form::algorithm:
-    return same_name(value, "nvlstree")               ? "nvls_tree"
-           : lower_case(value).starts_with("collnet") ? "sharp"
-                                                      : value;
-  default:
-    return value;
+/// The run took place whatever its cells say, so one that makes no sense is listed and passed over.
+template <class Read>
+bool read_or_assume(RowReader& reader, std::string_view what, const Read& read) {
+  try {
+    read();
+    return true;
+  } catch (const InputError&) {
+    reader.assumptions.push_back(
+        fmt::format("{} has a value that NCCL does not take: its default", printable(what)));
+    return false;
   }
 }
 
-/// `env` is like "NCCL_ALGO=Ring;NCCL_PROTO=Simple". A list or an exclusion leaves the choice to the model.
-void read_environment(const RowReader& reader, collective::NcclSettings& nccl) {
-  for (const std::string_view assignment : split(reader.row.text("env"), ';')) {
-    const std::vector<std::string_view> sides = split(assignment, '=');
-    const auto* variable = sides.size() == 2
-                               ? std::ranges::find(nccl_variables, trim(sides[0]), &NcclVariable::name)
-                               : nccl_variables.end();
-    if (variable != nccl_variables.end() && sides[1].find_first_of(",^:") == std::string_view::npos &&
-        !trim(sides[1]).empty()) {
-      set_key(keys_of(nccl, reader.catalog), variable->key,
-              Node::scalar(std::string{setting_for(*variable, trim(sides[1]))}, reader.row.position("env")));
-    }
+/// `env` is like "NCCL_ALGO=Ring;NCCL_PROTO=Simple". The columns `algorithm` and `qps` count where it is
+/// silent.
+void read_nccl_columns(RowReader& reader, collective::NcclSettings& nccl) {
+  const Row& row = reader.row;
+  const Keys keys = keys_of(nccl, reader.catalog);
+  if (reader.has("nccl_version", "the latest release of NCCL")) {
+    read_or_assume(reader, "nccl_version", [&] { set_key(keys, "version", row.cell("nccl_version")); });
+  }
+  const Node variables = collective::variables_in(row.text("env"), row.position("env"));
+  std::vector<Node::Entry> usable;
+  std::ranges::copy_if(variables.entries(), std::back_inserter(usable), [&](const Node::Entry& entry) {
+    collective::NcclSettings alone;
+    return read_or_assume(reader, entry.key, [&] { read_environment(Node::mapping({entry}), alone); });
+  });
+  if (!usable.empty()) {
+    read_environment(Node::mapping(std::move(usable)), nccl);
+  }
+  for (const std::string& variable : nccl.env.unmodelled) {
+    reader.assumptions.push_back(fmt::format("{} is not modelled: its default", printable(variable)));
+  }
+  if (row.has("algorithm") && !same_name(row.text("algorithm"), "default") && nccl.env.algorithms.empty()) {
+    set_key(keys, "algorithm", row.cell("algorithm"));
+  }
+  if (row.has("qps") && variables.find("NCCL_IB_QPS_PER_CONNECTION") == nullptr) {
+    nccl.queue_pairs = std::min(row.get<int>("qps", {1, 1 << 16}), collective::most_queue_pairs);
   }
 }
 
@@ -96,7 +89,7 @@ scenario::ScenarioSpec collective_row(RowReader& reader) {
   read_groups(reader, job);
   scenario::ScenarioSpec spec =
       read_cluster_columns(reader, [nodes](int /*gpus*/) { return nodes; }, job.nccl);
-  read_environment(reader, job.nccl);
+  read_nccl_columns(reader, job.nccl);
   if (reader.row.get_or("registered", false)) {
     reader.assumptions.emplace_back("the buffers were registered with NCCL: timed as if they were not");
   }

@@ -1,66 +1,67 @@
 # What NCCL achieves over each kind of link. The figures start from the estimates of its own tuner
-# (github.com/NVIDIA/nccl, v2.30.7, src/graph/tuning.cc) and are refined in fitted/.
+# (github.com/NVIDIA/nccl, v2.30.7, src/graph/tuning.cc) and are refined in fitted/. A channel's rates start from the
+# tuner's limits: under Simple from a tree's, and in sends and under LL128 from half of a ring's under LL128.
 interconnects:
   local:
     abstract: true
     launch: 6.6us
     setup: {ll128: 7us, simple: 4us}
     hop: {ll: 0.6us, ll128: 1.9us, simple: 3.4us}
-    channel_rate: {ll: 5GB/s, ll128: 18GB/s, simple: 20GB/s}
-    peer_share: 0.8
+    channel_rate: {ll: 8GB/s, ll128: 15GB/s, simple: 24GB/s}
+    peer_share: 0.6
     message: 0.2us
-    efficiency: 0.98
-    serial_share: 0.8
+    serial_share: 0.7
     skew: 10us
+    nvls_hop: 5us
+    nvls_message: 0.5us
+    nvls_skew: 10us
   pcie:
     base: local
-    source: No graded run has it. Two L40S reach 20 GB/s of the 27.7 that PCIe 4 carries (NVIDIA, AIConfigurator)
-    channels: 4
+    source: No graded run has it. Two L40S reach 22 GB/s of the 27.7 that PCIe 4 carries (NVIDIA, AIConfigurator)
     hop: {ll: 1us, ll128: 2.5us, simple: 5.7us}
-    efficiency: 0.72
+    efficiency: 0.8
   nvlink2:
-    base: local
-    channels: 12
-    channel_rate: {ll: 3.3GB/s, ll128: 10GB/s, simple: 13GB/s}
+    base: nvlink3
+    source: No graded run is bound by it
+    tuner: volta
   nvlink3:
     base: local
-    channels: 24
+    tuner: ampere
     launch: 6.6us
     hop: {ll: 0.6us, ll128: 1.9us, simple: 3.4us}
-    channel_rate: {ll: 3.7GB/s, ll128: 12GB/s, simple: 15GB/s}
-    skew: 10us
+    channel_rate: {ll: 7.3GB/s, ll128: 10GB/s, simple: 17.8GB/s}
+    peer_share: 0.56
+    efficiency: 0.97
   nvlink4:
     base: local
-    channels: 24
+    tuner: hopper
     launch: 6.6us
     hop: {ll: 0.6us, ll128: 1.9us, simple: 3.4us}
-    channel_rate: {ll: 5.9GB/s, ll128: 20GB/s, simple: 25GB/s}
-    skew: 10us
-    nvls_hop: 5us
+    channel_rate: {ll: 11.8GB/s, ll128: 18.3GB/s, simple: 36GB/s}
+    peer_share: 0.51
     nvls_efficiency: 0.85
-    nvls_skew: 30us
   nvlink5:
     base: local
-    channels: 32
+    tuner: blackwell
     nvls_channels: 24
+    nvls_tree_channels: 32
     launch: 6.6us
     hop: {ll: 0.6us, ll128: 1.9us, simple: 3.4us}
-    channel_rate: {ll: 8.8GB/s, ll128: 20GB/s, simple: 30GB/s}
-    skew: 10us
-    nvls_hop: 5us
+    channel_rate: {ll: 17.6GB/s, ll128: 20GB/s, simple: 24GB/s}
+    peer_share: 0.83
+    efficiency: 0.97
     nvls_efficiency: 0.74
-    nvls_skew: 30us
 
 transports:
   rdma:
     abstract: true
     launch: 2us
-    hop: {ll: 2.7us, ll128: 8.5us, simple: 28us}
+    hop: {ll: 2.7us, ll128: 8.5us, simple: 14us}
     post_share: 0.2
-    channel_rate: {ll: 1.3GB/s, ll128: 20GB/s, simple: 30GB/s}
+    channel_rate: {ll: 1.3GB/s, ll128: 36GB/s, simple: 36GB/s}
     peer_channel_rate: 14GB/s
     message: 4us
-    efficiency: 0.98
+    efficiency: 0.96
     tree_efficiency: 0.92
     last_step: 0.2
     skew: 10us

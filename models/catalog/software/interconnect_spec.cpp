@@ -3,9 +3,8 @@
 namespace rackcast::catalog {
 namespace {
 
-/// Under Simple, 12 channels fill a V100's NVLinks, so no channel is much slower than a twelfth of them.
-constexpr ByProtocol<Bounds> channel_rates{{0.5e9, 20e9}, {5e9, 60e9}, {13e9, 60e9}};
-constexpr Bounds skews{1e-6, 300e-6};
+constexpr ByProtocol<Bounds> channel_rates{{0.5e9, 40e9}, {5e9, 100e9}, {5e9, 100e9}};
+constexpr Bounds skews{0.1e-6, 300e-6};
 
 template <class Type>
 void add_by_protocol(Keys& keys, std::string_view name, ByProtocol<Type>& values, ByProtocol<Bounds> bounds,
@@ -28,17 +27,24 @@ void check_channel_rates(const Spec& spec) {
 
 } // namespace
 
-void InterconnectSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
-  keys.add("channels", channels, "The channels of a ring or tree that stays off the fabric.").range(1, 64);
+void InterconnectSpec::declare(Keys& keys, const Catalog& catalog) {
+  catalog.add_name(keys, "tuner", tuner, "tuners", "What NCCL assumes of the GPUs that have this NVLink.");
+  keys.add("channels", channels, "The channels of a ring or tree that stays off the fabric.")
+      .range(1, 64)
+      .otherwise("as NCCL's search finds them");
   keys.add("nvls_channels", nvls_channels, "The channels of an NVLS collective.").range(1, 64);
+  keys.add("nvls_tree_channels", nvls_tree_channels, "The same across the fabric.")
+      .range(1, 64)
+      .otherwise("nvls_channels");
   keys.add("launch", launch, "What every collective costs before data moves.").fitted(1e-6, 60e-6);
   add_by_protocol(keys, "setup", setup, {{0, 20e-6}, {0, 20e-6}, {0, 20e-6}},
                   "What a protocol adds to the launch.");
   add_by_protocol(keys, "hop", hop, {{0.2e-6, 10e-6}, {0.5e-6, 10e-6}, {1e-6, 20e-6}},
                   "The time that a GPU takes to pass a message on.");
   add_by_protocol(keys, "channel_rate", channel_rate, channel_rates, "The most that one channel's SM moves.");
-  keys.add("peer_share", peer_share, "The part of that which Simple reaches in sends and receives.")
-      .fitted(0.4, 1);
+  keys.add("peer_share", peer_share,
+           "The rate of Simple in sends and receives, against that. A copy within the GPU is twice as fast.")
+      .fitted(0.2, 2);
   keys.add("message", message, "What each further peer adds to an all-to-all.").fitted(0.02e-6, 10e-6);
   keys.add("efficiency", efficiency, "The part of the links' payload rate that a collective reaches.")
       .fitted(0.4, 1);
@@ -46,9 +52,11 @@ void InterconnectSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
       .fitted(0.1, 1);
   keys.add("skew", skew, "Channels drift apart, so that a long transfer of time t ends sqrt(t x skew) late.")
       .fitted(skews.low, skews.high);
-  keys.add("nvls_hop", nvls_hop, "The time of a step to or from the NVSwitches.").fitted(2e-6, 10e-6);
+  keys.add("nvls_hop", nvls_hop, "The time of a step to or from the NVSwitches.").fitted(0.5e-6, 10e-6);
+  keys.add("nvls_message", nvls_message, "What each GPU that takes a part of the reduction adds to a chunk.")
+      .fitted(0.05e-6, 5e-6);
   keys.add("nvls_efficiency", nvls_efficiency, "The rate of NVLS on a link, against a ring's.")
-      .fitted(0.6, 1);
+      .fitted(0.5, 1);
   keys.add("nvls_skew", nvls_skew, "The skew among the channels of NVLS.").fitted(skews.low, skews.high);
 }
 
@@ -58,19 +66,21 @@ void InterconnectSpec::check() const {
 
 void NetTransportSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
   keys.add("launch", launch, "What waking the proxy thread adds to the launch.").fitted(1e-6, 100e-6);
-  add_by_protocol(keys, "hop", hop, {{1e-6, 80e-6}, {1e-6, 80e-6}, {1e-6, 40e-6}},
+  add_by_protocol(keys, "hop", hop, {{1e-6, 80e-6}, {1e-6, 80e-6}, {1e-6, 80e-6}},
                   "The time that the proxies and NICs take over a message.");
-  keys.add("post_share", post_share, "The least time of any step of a ring, as a part of that hop.")
+  keys.add("post_share", post_share,
+           "The least time of any step of a ring on two nodes, as a part of that hop.")
       .fitted(0.02, 0.5);
   add_by_protocol(keys, "channel_rate", channel_rate, channel_rates, "The most that one connection moves.");
-  keys.add("peer_channel_rate", peer_channel_rate, "The most that it moves in sends and receives.")
+  keys.add("peer_channel_rate", peer_channel_rate, "The most that it moves in sends and receives of 128 KiB.")
       .fitted(5e9, 60e9)
       .required();
   keys.add("message", message, "What each further peer adds to an all-to-all.").fitted(0.2e-6, 30e-6);
   keys.add("efficiency", efficiency, "The part of a NIC's payload rate that a collective reaches.")
       .fitted(0.4, 1);
-  keys.add("tree_efficiency", tree_efficiency, "The rate of a tree on a NIC, against a ring's.")
-      .fitted(0.75, 1);
+  keys.add("tree_efficiency", tree_efficiency,
+           "The rate of a tree on a NIC beyond two nodes, against a ring's.")
+      .fitted(0.5, 1);
   keys.add("last_step", last_step, "A ring's last step, which only receives, against its others.")
       .fitted(0, 1);
   keys.add("skew", skew, "The skew among channels that cross the fabric.").fitted(skews.low, skews.high);

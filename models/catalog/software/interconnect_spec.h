@@ -10,8 +10,10 @@ namespace rackcast::catalog {
 struct InterconnectSpec {
   static constexpr std::string_view section = "interconnects";
   std::string name;
-  int channels = 4;
+  std::string tuner = "hopper";
+  std::optional<int> channels;
   int nvls_channels = 16;
+  std::optional<int> nvls_tree_channels;
   Time launch;
   ByProtocol<Time> setup;
   ByProtocol<Time> hop;
@@ -22,6 +24,7 @@ struct InterconnectSpec {
   double serial_share = 1;
   Time skew;
   Time nvls_hop = Time::from_picoseconds(5'000'000);
+  Time nvls_message = Time::from_picoseconds(500'000);
   double nvls_efficiency = 1;
   Time nvls_skew = Time::from_picoseconds(30'000'000);
 

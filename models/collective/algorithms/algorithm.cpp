@@ -21,12 +21,13 @@ std::vector<Schedule> on_each_own_nic(const Schedule& schedule, const Layout& la
 
 std::span<const Algorithm> algorithms() {
   static const std::array table{
-      ring_algorithm(),      //
-      tree_algorithm(),      //
-      nvls_algorithm(),      //
-      nvls_tree_algorithm(), //
-      sharp_algorithm(),     //
-      pat_algorithm(),       //
+      ring_algorithm(),           //
+      tree_algorithm(),           //
+      nvls_algorithm(),           //
+      nvls_tree_algorithm(),      //
+      sharp_algorithm(),          //
+      collnet_direct_algorithm(), //
+      pat_algorithm(),            //
   };
   return table;
 }

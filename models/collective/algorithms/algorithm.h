@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/collective/algorithms/schedule.h"
-#include "models/collective/planning/layout.h"
+#include "models/collective/algorithms/tuning.h"
 
 #include <functional>
 #include <span>
@@ -20,11 +20,17 @@ struct Fitness {
 /// A collective algorithm: one file in algorithms/, and one line in the table in algorithm.cpp.
 struct Algorithm {
   std::string_view name;
+  /// In NCCL_ALGO.
+  std::string_view nccl_name;
   std::vector<CollectiveOp> ops;
   /// The different schedules that its channels take in turn, for two or more ranks.
   std::function<std::vector<Schedule>(const Layout& layout, CollectiveOp op)> schedules;
   /// Null if every communicator can use it.
-  Fitness (*fitness)(const Layout& layout) = nullptr;
+  Fitness (*fitness)(const Layout& layout, CollectiveOp op) = nullptr;
+  /// The seconds that NCCL's tuner expects, by which it chooses. If null, the model's own time stands in.
+  double (*estimate)(const TunedCall& call) = nullptr;
+  /// The most payload in one message. If null, a whole slot of the buffer.
+  double (*chunk)(const TunedCall& call, int channels) = nullptr;
   /// Whether it has the LL and LL128 protocols, beside Simple.
   bool low_latency = false;
   /// Whether its NICs serve several peers at once, and so reach less of their rate than on a ring.
@@ -33,6 +39,9 @@ struct Algorithm {
   std::optional<int> only_ranks;
 
   [[nodiscard]] bool does(CollectiveOp op, int ranks) const;
+  [[nodiscard]] Fitness fitness_for(const Layout& layout, CollectiveOp op) const {
+    return fitness != nullptr ? fitness(layout, op) : Fitness{};
+  }
 };
 
 /// For a schedule that takes no account of rails: a copy for each NIC that a GPU has to itself.
@@ -46,6 +55,7 @@ Algorithm tree_algorithm();
 Algorithm nvls_algorithm();
 Algorithm nvls_tree_algorithm();
 Algorithm sharp_algorithm();
+Algorithm collnet_direct_algorithm();
 Algorithm pat_algorithm();
 
 } // namespace rackcast::collective

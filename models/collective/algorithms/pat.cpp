@@ -25,8 +25,21 @@ std::vector<Schedule> pat_schedules(const Layout& layout, CollectiveOp op) {
   return on_each_own_nic(schedule, layout);
 }
 
-Fitness pat_fitness(const Layout& layout) {
-  return {.by_default = layout.one_rank_per_domain() && layout.ranks > 2};
+Fitness pat_fitness(const Layout& layout, CollectiveOp /*op*/) {
+  return {.by_default =
+              layout.release.since(23) && layout.pat_enabled.value_or(layout.one_rank_per_domain())};
+}
+
+double pat_estimate(const TunedCall& call) {
+  const Layout& layout = call.layout;
+  const double latency = 8 + 4 * call.tree_levels() + 2.8 * layout.ranks;
+  const double share = layout.release.since(24) ? 0.75 : 0.85;
+  return latency * microsecond + call.bytes / (share * layout.graphs.rings * layout.graphs.ring_rate);
+}
+
+double pat_chunk(const TunedCall& call, int channels) {
+  const double fewest_chunks = call.op == CollectiveOp::all_gather ? 32 : 16;
+  return halved_chunk(call.slot_bytes(), call.bytes / channels, {{fewest_chunks, 64 << 10}});
 }
 
 } // namespace
@@ -34,9 +47,12 @@ Fitness pat_fitness(const Layout& layout) {
 /// Parallel aggregated trees: Bruck's algorithm, in a logarithmic number of steps.
 Algorithm pat_algorithm() {
   return {.name = "pat",
+          .nccl_name = "PAT",
           .ops = {CollectiveOp::all_gather, CollectiveOp::reduce_scatter},
           .schedules = pat_schedules,
           .fitness = pat_fitness,
+          .estimate = pat_estimate,
+          .chunk = pat_chunk,
           .tree = true};
 }
 

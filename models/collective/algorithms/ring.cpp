@@ -84,13 +84,76 @@ std::vector<Schedule> ring_schedules(const Layout& layout, CollectiveOp op) {
   return schedules;
 }
 
+bool is_chain(CollectiveOp op) {
+  return op == CollectiveOp::broadcast || op == CollectiveOp::reduce;
+}
+
+int ring_steps(const TunedCall& call) {
+  const int ranks = call.layout.ranks;
+  return is_chain(call.op) ? ranks : (ranks - 1) * (call.op == CollectiveOp::all_reduce ? 2 : 1);
+}
+
+double expected_ring_latency(const TunedCall& call) {
+  constexpr catalog::ByProtocol<double> base{6.6, 14, 8.4};
+  constexpr catalog::ByProtocol<double> nvlink_hop{0.6, 1.9, 3.4};
+  constexpr catalog::ByProtocol<double> pcie_hop{1, 2.5, 5.7};
+  constexpr catalog::ByProtocol<double> fabric_hop{2.7, 4, 14};
+  constexpr catalog::ByProtocol<double> exposed_fabric_hop{5, 8.5, 14};
+  constexpr catalog::ByProtocol<double> posts{1, 1, 3};
+  const Layout& layout = call.layout;
+  const catalog::Protocol protocol = call.protocol;
+  const double local = (layout.on_nvlink ? nvlink_hop : pcie_hop)[protocol];
+  if (is_chain(call.op) || !layout.spans_fabric()) {
+    return base[protocol] + (layout.spans_fabric() ? fabric_hop[protocol] : local) *
+                                (is_chain(call.op) ? 1 : ring_steps(call));
+  }
+  const bool recent = layout.release.since(23);
+  const bool reduces = call.op == CollectiveOp::all_reduce;
+  const int crossings = reduces ? 2 * (layout.nodes() - (recent ? 1 : 0)) : layout.nodes() - 1;
+  const double post = posts[protocol] * layout.tuner->post.seconds() / microsecond;
+  const double latency =
+      base[protocol] + (ring_steps(call) - crossings) * std::max(local, post) +
+      crossings * (recent && layout.one_rank_per_domain() ? exposed_fabric_hop : fabric_hop)[protocol];
+  const bool plateau = reduces && protocol == catalog::Protocol::simple &&
+                       call.bytes >= 64.0 * layout.channels.collective * layout.ranks;
+  return latency * (plateau ? layout.tuner->ring_plateau : 1);
+}
+
+double expected_ring_rate(const TunedCall& call) {
+  const Layout& layout = call.layout;
+  const double links = layout.graphs.rings * layout.graphs.ring_rate;
+  if (call.protocol == catalog::Protocol::ll) {
+    const bool reduces = call.op == CollectiveOp::all_reduce || call.op == CollectiveOp::reduce;
+    const double divisor = layout.release.since(21) ? 2 : layout.spans_fabric() || reduces ? 4 : 3;
+    return std::min(links / divisor, call.limit(layout.tuner->ll_limit));
+  }
+  if (call.protocol == catalog::Protocol::ll128) {
+    const double share = layout.ranks_per_node() < 2 && !layout.release.since(23) ? 0.7 : 0.92;
+    return std::min(links * share, layout.graphs.rings * call.limit(layout.tuner->ring_ll128_limit));
+  }
+  return links;
+}
+
+double ring_estimate(const TunedCall& call) {
+  return expected_ring_latency(call) * microsecond +
+         call.bytes * ring_steps(call) / call.layout.ranks / expected_ring_rate(call);
+}
+
+/// Under Simple, a lap's chunk takes half of the buffer.
+double ring_chunk(const TunedCall& call, int /*channels*/) {
+  return call.slot_bytes() * (call.protocol == catalog::Protocol::simple && !is_chain(call.op) ? 4 : 1);
+}
+
 } // namespace
 
 Algorithm ring_algorithm() {
   using enum CollectiveOp;
   return {.name = "ring",
+          .nccl_name = "Ring",
           .ops = {all_reduce, all_gather, reduce_scatter, broadcast, reduce},
           .schedules = ring_schedules,
+          .estimate = ring_estimate,
+          .chunk = ring_chunk,
           .low_latency = true};
 }
 

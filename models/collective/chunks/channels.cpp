@@ -6,13 +6,14 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <set>
 
 namespace rackcast::collective {
 namespace {
 
 std::vector<Channel> exchange_channels(const CollectivePlan& plan) {
   const Group& group = *plan.group;
-  const Exchange exchange{group, plan.call, plan.channels};
+  const Exchange exchange{group, plan.call};
   std::vector<Channel> channels(exchange.remote_channels(), {{.ranks = group.ranks(), .stepwise = true}});
   exchange.for_each_pair([&](int from, int to) {
     const bool remote = crosses_fabric(group.connect(exchange.edge(from, to, 0), 0));
@@ -83,16 +84,15 @@ public:
   void replace(int sharp_node) {
     nodes_.clear();
     std::vector<NicId> nics;
-    int up = 0;
-    int down = 0;
+    std::vector<int> members;
     for (int index = 0; index < std::ssize(schedule_.edges); ++index) {
       const topology::Connection& connection = channel_.connections[index];
       if (schedule_.edges[index].to == sharp_node) {
         nics.push_back(connection.from_nic);
-        links[up = index] = topology_.fabric().uplink(connection.from_nic);
+        links[members.emplace_back(index)] = topology_.fabric().uplink(connection.from_nic);
         schedule_.edges[index].to = node_of(topology_.graph().link(*links[index]).to);
       } else if (schedule_.edges[index].from == sharp_node) {
-        links[down = index] = topology::reverse(topology_.fabric().uplink(connection.to_nic));
+        links[members.emplace_back(index)] = topology::reverse(topology_.fabric().uplink(connection.to_nic));
         schedule_.edges[index].from = node_of(topology_.graph().link(*links[index]).from);
       }
     }
@@ -100,9 +100,10 @@ public:
       return;
     }
     // Trees from different NICs take different switches, as the subnet's aggregation manager arranges.
-    for (const auto& [child, link] : grow_tree(nics, nics.front(), topology_)) {
-      add_edge_like(up, link);
-      add_edge_like(down, topology::reverse(link));
+    const Parents parents = grow_tree(nics, nics.front(), topology_);
+    std::set<std::pair<LinkId, int>> planted;
+    for (const int member : members) {
+      extend_to_root(member, parents, planted);
     }
   }
 
@@ -115,6 +116,21 @@ private:
       found->second = schedule_.add_switch(Reducer::sharp);
     }
     return found->second;
+  }
+
+  /// Continues an edge between a NIC and its switch. Edges with the same blocks join where their ways meet.
+  void extend_to_root(int member, const Parents& parents, std::set<std::pair<LinkId, int>>& planted) {
+    const topology::Graph& graph = topology_.graph();
+    const bool up = schedule_.edges[member].from < schedule_.ranks;
+    const topology::VertexId first = up ? graph.link(*links[member]).to : graph.link(*links[member]).from;
+    for (auto step = parents.find(first); step != parents.end();
+         step = parents.find(graph.link(step->second).to)) {
+      const LinkId link = up ? step->second : topology::reverse(step->second);
+      if (!planted.emplace(link, schedule_.edges[member].blocks.first).second) {
+        return;
+      }
+      add_edge_like(member, link);
+    }
   }
 
   void add_edge_like(int model, LinkId link) {

@@ -1,34 +1,11 @@
 #include "models/collective/planning/exchange.h"
 
-#include "sim/arithmetic.h"
+#include "models/collective/algorithms/tuning.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 namespace rackcast::collective {
-namespace {
-
-/// As in NCCL's ncclTopoComputeP2pChannels: enough to fill the GPU's NICs, halved until every peer fits in
-/// one round of batches.
-int channels_to_remote_peer(const Group& group, int channels) {
-  constexpr double planned_channel_rate = 14e9;
-  constexpr int peers_per_batch = 8;
-  const Topology& topology = *group.topology;
-  const int nics = nics_beside(topology, group.gpus.front());
-  if (!topology.overheads()) {
-    return nics;
-  }
-  const double wanted = std::ceil(nics * group.nic_rate().bytes_per_s() / planned_channel_rate);
-  int per_peer =
-      static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::clamp<double>(wanted, nics, 1024))));
-  while (per_peer > 1 && per_peer * ceil_div(group.ranks(), peers_per_batch) > channels) {
-    per_peer /= 2;
-  }
-  return per_peer;
-}
-
-} // namespace
 
 /// Adds messages to a path and to the ports' loads.
 class Exchange::LoadSum {
@@ -61,12 +38,12 @@ private:
   int ways_ = 1;
 };
 
-Exchange::Exchange(const Group& group, const CollectiveCall& call, int channels)
-    : group_(&group), call_(&call), channels_(channels) {
+Exchange::Exchange(const Group& group, const CollectiveCall& call) : group_(&group), call_(&call) {
   if (!group.layout->spans_fabric()) {
     return;
   }
-  remote_channels_ = channels_to_remote_peer(group, channels);
+  remote_channels_ =
+      group.topology->overheads() ? group.layout->channels.per_peer : group.layout->nics_per_head;
   if (group.layout->pxn && !group.layout->one_rank_per_domain()) {
     for (int rank = 0; rank < group.ranks(); ++rank) {
       ranks_by_gpu_.emplace_back(group.gpus[rank], rank);
@@ -152,9 +129,46 @@ Exchange::Loads Exchange::loads() const {
   return sum.take();
 }
 
-int Exchange::busy_channels(int per_peer) const {
-  per_peer = group_->layout->spans_fabric() ? std::min(per_peer, remote_channels_) : per_peer;
-  return static_cast<int>(std::min<std::int64_t>(channels_, std::int64_t{per_peer} * peers()));
+double Exchange::usual_chunk() const {
+  const Layout& layout = *group_->layout;
+  const Buffers& buffers = layout.buffers;
+  const double wanted = layout.spans_fabric() ? buffers.fabric_chunk
+                        : layout.on_nvlink    ? buffers.nvlink_chunk
+                                              : buffers.pcie_chunk;
+  return std::min(wanted, TunedCall{layout, call_->op, catalog::Protocol::simple, 0}.slot_bytes());
+}
+
+/// As NCCL's addP2pToPlan: each peer starts with channels of its own, and shares more only for a long
+/// message.
+int Exchange::channels_per_message() const {
+  const Layout& layout = *group_->layout;
+  const int most = layout.channels.per_peer;
+  if (!group_->topology->overheads()) {
+    return most;
+  }
+  int own = most;
+  while (own > 1 && std::int64_t{own} * layout.ranks > layout.channels.peers) {
+    own /= 2;
+  }
+  const double least_part = usual_chunk() / (layout.spans_fabric() ? 2 : 8);
+  const double most_part = usual_chunk() * (layout.spans_fabric() ? 1 : 32);
+  const double message = largest_message();
+  auto channels = static_cast<int>(std::clamp<double>(std::ceil(message / least_part), 1, own));
+  while (message / channels > most_part && channels <= most / 2) {
+    channels *= 2;
+  }
+  return channels;
+}
+
+int Exchange::busy_channels() const {
+  return static_cast<int>(
+      std::min<std::int64_t>(group_->layout->channels.peers, std::int64_t{channels_per_message()} * peers()));
+}
+
+catalog::Protocol Exchange::protocol() const {
+  constexpr double most_for_ll = 16 << 10;
+  return largest_message() <= most_for_ll * channels_per_message() ? catalog::Protocol::ll
+                                                                   : catalog::Protocol::simple;
 }
 
 double Exchange::largest_message() const {
@@ -164,24 +178,30 @@ double Exchange::largest_message() const {
   return call_->size.real() / group_->ranks() * (call_->shares ? std::ranges::max(*call_->shares) : 1);
 }
 
-CallDemand Exchange::demand(const Loads& loads, int per_peer) const {
+CallDemand Exchange::demand(const Loads& loads, catalog::Protocol protocol) const {
   const Layout& layout = *group_->layout;
   const bool all = sends_parts(call_->op);
   const bool remote = loads.ports.nic > 0;
   const int local_peers = all ? static_cast<int>(layout.domains.front().ranks.size()) - 1 : !remote;
   const int remote_peers = peers() - local_peers;
-  const int channels = busy_channels(per_peer);
   const double message = largest_message();
+  const double part = message / channels_per_message();
+  const double chunk = protocol == catalog::Protocol::ll
+                           ? TunedCall{layout, call_->op, protocol, message}.slot_bytes()
+                           : usual_chunk();
+  // Across the fabric, a short message is cut finer.
+  const double divisor = !remote || message >= 8 * chunk ? 1 : message >= chunk ? 2 : 4;
   const double size = call_->size.real();
   return {.ports = {loads.ports.local * size, loads.ports.nic * size},
-          .channel_bytes = message * peers() / channels,
-          .fabric_channel_bytes = message * remote_peers / channels,
+          .channel_bytes = message * peers() / busy_channels(),
+          .fabric_channel_bytes = remote ? part : 0,
           .hbm_bytes = 2 * message * peers(),
-          .block_bytes = message,
+          .block_bytes = part,
+          .chunk_bytes = chunk / divisor,
           .hops = {.local = remote ? 0 : 1, .fabric = remote ? 1 : 0},
           .wire = loads.path->latency,
-          .steps = all && !remote ? peers() : 0,
           .point_to_point = true,
+          .one_way = rooted(),
           .more_local_peers = std::max(local_peers - 1, 0),
           .more_remote_peers = std::max(remote_peers - 1, 0)};
 }

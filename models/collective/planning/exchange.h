@@ -8,8 +8,8 @@ namespace rackcast::collective {
 /// A call that is made of plain sends and receives: all_to_all, gather, scatter, send_recv or send.
 class Exchange {
 public:
-  /// `channels` is how many the communicator has. `group` and `call` must outlive it.
-  Exchange(const Group& group, const CollectiveCall& call, int channels);
+  /// `group` and `call` must outlive it.
+  Exchange(const Group& group, const CollectiveCall& call);
 
   /// The part of the call's size that one rank sends to another.
   [[nodiscard]] double share(int from, int to) const;
@@ -35,10 +35,12 @@ public:
     PortSeconds ports;
   };
   [[nodiscard]] Loads loads() const;
-  /// The channels at work, if each peer's message is worth `per_peer`.
-  [[nodiscard]] int busy_channels(int per_peer) const;
-  [[nodiscard]] double largest_message() const;
-  [[nodiscard]] CallDemand demand(const Loads& loads, int per_peer) const;
+  /// The channels that carry the largest message, and those at work on all the messages.
+  [[nodiscard]] int channels_per_message() const;
+  [[nodiscard]] int busy_channels() const;
+  /// LL for short messages, and else Simple.
+  [[nodiscard]] catalog::Protocol protocol() const;
+  [[nodiscard]] CallDemand demand(const Loads& loads, catalog::Protocol protocol) const;
   /// Over all ranks.
   [[nodiscard]] double delivered_bytes() const;
 
@@ -50,13 +52,14 @@ private:
   [[nodiscard]] bool rooted() const {
     return call_->op != CollectiveOp::all_to_all && call_->op != CollectiveOp::send_recv;
   }
+  [[nodiscard]] double largest_message() const;
+  [[nodiscard]] double usual_chunk() const;
   [[nodiscard]] int domain_of(int rank) const { return group_->topology->domain_of(group_->gpus[rank]); }
   [[nodiscard]] std::optional<int> relay(int from, int to) const;
   void add_all_to_all(const Domain& senders, LoadSum& sum) const;
 
   const Group* group_;
   const CollectiveCall* call_;
-  int channels_;
   int remote_channels_ = 1;
   /// The rank on each GPU, sorted by GPU. Empty without PXN.
   std::vector<std::pair<GpuId, int>> ranks_by_gpu_;

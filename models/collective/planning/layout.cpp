@@ -1,6 +1,7 @@
 #include "models/collective/planning/layout.h"
 
 #include "models/catalog/hardware/node_spec.h"
+#include "models/collective/planning/channel_counts.h"
 #include "models/collective/settings.h"
 #include "models/topology/topology.h"
 
@@ -11,38 +12,46 @@
 namespace rackcast::collective {
 namespace {
 
-/// `places` are the ranks' GPUs as if they were in the first domain that is built alike.
+/// The positions in `places` of the GPUs that send through NICs of their own. `places` are a domain's GPUs,
+/// as if it were the first that is built alike.
+std::vector<int> nic_owners(const Topology& topology, const std::vector<GpuId>& places) {
+  std::vector<int> owners;
+  for (int i = 0; i < std::ssize(places); ++i) {
+    if (i == 0 || topology.nearest_nic(places[i]) != topology.nearest_nic(places[i - 1])) {
+      owners.push_back(i);
+    }
+  }
+  return owners;
+}
+
+/// Rings take equal parts, so a NIC that only some of the GPUs have is of no use.
+int nics_of_each(const Topology& topology, const std::vector<GpuId>& places) {
+  int fewest = max_rails;
+  for (const int owner : nic_owners(topology, places)) {
+    fewest = std::min(fewest, nics_beside(topology, places[owner]));
+  }
+  return fewest;
+}
+
 std::vector<int> find_heads(const Topology& topology, const std::vector<int>& ranks,
                             const std::vector<GpuId>& places) {
+  const int nics = nics_of_each(topology, places);
   std::vector<int> heads;
-  for (std::size_t i = 0; i < ranks.size(); ++i) {
-    if (i == 0 || topology.nearest_nic(places[i]) != topology.nearest_nic(places[i - 1])) {
-      heads.insert(heads.end(), nics_beside(topology, places[i]), ranks[i]);
-    }
+  for (const int owner : nic_owners(topology, places)) {
+    heads.insert(heads.end(), nics, ranks[owner]);
   }
   heads.resize(std::min<std::size_t>(heads.size(), max_rails));
   return heads;
 }
 
-std::vector<std::vector<int>> find_mesh_rings(const Topology& topology, const std::vector<int>& ranks,
-                                              const std::vector<GpuId>& places) {
-  const catalog::NodeSpec& node = topology.node_spec_of(places.front());
+/// The NVLinks that join two GPUs directly or through NVSwitches.
+int nvlinks_between(const Topology& topology, GpuId from, GpuId to) {
+  const catalog::NodeSpec& node = topology.node_spec_of(from);
   const double one_link = node.gpu.nvlink_bandwidth.bytes_per_s() / std::max(node.gpu.nvlinks, 1) *
                           (topology.overheads() ? node.nvlink_efficiency : 1);
-  LinkCounts links;
-  for (const GpuId from : places) {
-    std::vector<int>& row = links.emplace_back();
-    for (const GpuId to : places) {
-      row.push_back(from == to ? 0
-                               : static_cast<int>(
-                                     std::lround(topology.nvlink_rate(from, to).bytes_per_s() / one_link)));
-    }
-  }
-  std::vector<std::vector<int>> rings = disjoint_rings(links);
-  for (std::vector<int>& ring : rings) {
-    std::ranges::transform(ring, ring.begin(), [&ranks](int position) { return ranks[position]; });
-  }
-  return rings;
+  return from == to || one_link == 0
+             ? 0
+             : static_cast<int>(std::lround(topology.nvlink_rate(from, to).bytes_per_s() / one_link));
 }
 
 int island_of(const topology::NumberedPool& pool, GpuId gpu) {
@@ -82,24 +91,111 @@ std::vector<int> ring_over_islands(const std::vector<std::vector<int>>& islands,
   return ring;
 }
 
-bool within_an_island(const topology::NumberedPool& pool, const Domain& domain, const LayoutKey& key) {
-  return island_of(pool, key[domain.ranks.front()].second) ==
-         island_of(pool, key[domain.ranks.back()].second);
-}
-
-void furnish(Domain& domain, const Topology& topology, const LayoutKey& key, bool spans_fabric) {
-  std::ranges::sort(domain.ranks, {}, [&key](int rank) { return key[rank].second; });
+std::vector<GpuId> places_of(const Domain& domain, const LayoutKey& key) {
   std::vector<GpuId> places(domain.ranks.size());
   std::ranges::transform(domain.ranks, places.begin(), [&key](int rank) { return key[rank].second; });
+  return places;
+}
+
+bool joined_by_nvlink(const topology::NumberedPool& pool, const std::vector<GpuId>& places) {
+  return all_on_nvlink(*pool.node) ||
+         (places.size() > 1 && island_of(pool, places.front()) == island_of(pool, places.back()));
+}
+
+DomainLinks plan_links(const Topology& topology, const Domain& domain, const std::vector<GpuId>& places,
+                       const Layout& layout) {
+  // NCCL plans with 12 GB/s for a slot of PCIe 3, and with about half of what passes between two sockets.
+  constexpr double slot_share = 12 / 15.75;
+  constexpr double socket_share = 0.5;
+  const topology::NumberedPool& pool = topology.pool_of(places.front());
+  const catalog::NodeSpec& node = *pool.node;
+  const double slot = std::round(node.pcie_rate().bytes_per_s() * slot_share / 1e9) * 1e9;
+  const double nvlink =
+      node.gpu.nvlink_bandwidth.bytes_per_s() * layout.tuner->link_share / std::max(node.gpu.nvlinks, 1);
+  const auto socket_of = [&](GpuId gpu) {
+    return (gpu - pool.gpus.first) % node.gpus * node.cpus / node.gpus;
+  };
+
+  DomainLinks links{.gpus = static_cast<int>(places.size())};
+  if (!joined_by_nvlink(pool, places)) {
+    links.ways = domain.islands.empty() ? 1 : static_cast<int>(island_heads(domain.islands).size());
+    links.local = socket_of(places.front()) == socket_of(places.back())
+                      ? slot
+                      : std::min(slot, node.cpu_link_rate->bytes_per_s() * socket_share / links.ways);
+  } else if (node.interior == catalog::Interior::mesh && places.size() > 2) {
+    links.local = nvlink;
+    for (const GpuId from : places) {
+      std::ranges::transform(places, std::back_inserter(links.mesh.emplace_back()),
+                             [&](GpuId to) { return nvlink * nvlinks_between(topology, from, to); });
+    }
+  } else {
+    links.local = nvlink * std::max(nvlinks_between(topology, places.front(), places.back()), 1);
+  }
+  if (layout.spans_fabric()) {
+    links.heads = static_cast<int>(nic_owners(topology, places).size());
+    links.fabric = std::min(nics_of_each(topology, places) * node.nic_rate.bytes_per_s(), slot);
+  }
+  return links;
+}
+
+void furnish(Domain& domain, const Topology& topology, const LayoutKey& key, const Layout& layout) {
+  std::ranges::sort(domain.ranks, {}, [&key](int rank) { return key[rank].second; });
+  const std::vector<GpuId> places = places_of(domain, key);
   const topology::NumberedPool& pool = topology.pool_of(places.front());
   domain.islands = find_islands(pool, domain.ranks, places);
-  domain.heads = spans_fabric             ? find_heads(topology, domain.ranks, places)
+  domain.heads = layout.spans_fabric()    ? find_heads(topology, domain.ranks, places)
                  : domain.islands.empty() ? std::vector{domain.ranks.front()}
                                           : island_heads(domain.islands);
-  if (pool.node->interior == catalog::Interior::mesh && places.size() > 2 &&
-      within_an_island(pool, domain, key)) {
-    domain.mesh_rings = find_mesh_rings(topology, domain.ranks, places);
+}
+
+/// The search of a mesh is slow, so domains whose ranks have the same places share its result.
+void find_mesh_rings(Layout& layout, const Topology& topology, const LayoutKey& key) {
+  std::map<std::vector<GpuId>, std::vector<std::vector<int>>> found;
+  for (Domain& domain : layout.domains) {
+    const std::vector<GpuId> places = places_of(domain, key);
+    const auto [entry, fresh] = found.try_emplace(places);
+    if (fresh) {
+      const DomainLinks links = plan_links(topology, domain, places, layout);
+      entry->second = links.mesh.empty() ? entry->second : search_mesh(links, *layout.tuner);
+    }
+    domain.mesh_rings = entry->second;
+    for (std::vector<int>& ring : domain.mesh_rings) {
+      std::ranges::transform(ring, ring.begin(), [&domain](int position) { return domain.ranks[position]; });
+    }
   }
+}
+
+/// NCCL keeps only as many rings as every node has found, so one that lacks a NIC holds back the rest. One
+/// that merely has fewer ranks still reaches its other NICs.
+const Domain& limiting_domain(const Layout& layout, const Topology& topology, const LayoutKey& key) {
+  const auto width = [](const Domain& domain) { return std::pair{domain.heads.size(), domain.ranks.size()}; };
+  const Domain* limiting = &*std::ranges::max_element(layout.domains, {}, width);
+  for (const Domain& domain : layout.domains) {
+    if (topology.lacks_nics(key[domain.ranks.front()].second) &&
+        domain.heads.size() < limiting->heads.size()) {
+      limiting = &domain;
+    }
+  }
+  return *limiting;
+}
+
+void find_channels(Layout& layout, const Topology& topology, const LayoutKey& key, const Library& library) {
+  const Domain& domain = limiting_domain(layout, topology, key);
+  const std::vector<GpuId> places = places_of(domain, key);
+  const catalog::NodeSpec& node = topology.node_spec_of(places.front());
+  const DomainLinks links = plan_links(topology, domain, places, layout);
+  layout.graphs = search_graphs(links, layout, node.gpu.generation.redoubles_rings);
+  layout.rails = static_cast<int>(
+      domain.mesh_rings.empty() || layout.spans_fabric() ? domain.heads.size() : domain.mesh_rings.size());
+  if (layout.spans_fabric()) {
+    layout.nics_per_head = nics_of_each(topology, places);
+    layout.rails = std::min(layout.rails, layout.graphs.rings * layout.nics_per_head);
+  }
+  int nvlinks = node.gpu.nvlinks;
+  for (const GpuId peer : std::span{places}.subspan(1)) {
+    nvlinks = std::min(nvlinks, nvlinks_between(topology, places.front(), peer));
+  }
+  layout.channels = count_channels(layout, links, nvlinks, node, library);
 }
 
 } // namespace
@@ -111,6 +207,11 @@ std::vector<int> Domain::ring_from(int first, int rail) const {
   std::vector<int> ring = mesh_rings.empty() ? ranks : mesh_rings[rail % mesh_rings.size()];
   std::ranges::rotate(ring, std::ranges::find(ring, first));
   return ring;
+}
+
+int Layout::largest_domain() const {
+  const auto size = [](const Domain& domain) { return domain.ranks.size(); };
+  return static_cast<int>(size(*std::ranges::max_element(domains, {}, size)));
 }
 
 int nics_beside(const Topology& topology, GpuId gpu) {
@@ -138,38 +239,41 @@ bool can_relay(const catalog::NodeSpec& node) {
   return all_on_nvlink(node) && node.domain_gpus() == node.gpus;
 }
 
-Layout make_layout(const Topology& topology, const LayoutKey& key, const NcclSettings& settings) {
+Layout make_layout(const Topology& topology, const LayoutKey& key, const Library& library) {
   std::vector<GpuId> places(key.size());
   std::ranges::transform(key, places.begin(), &LayoutKey::value_type::second);
   const catalog::NodeSpec& node = topology.common_node(places, "a collective");
-  Layout layout{.ranks = static_cast<int>(key.size())};
+  const NcclSettings& settings = library.settings;
+  const bool has_nvswitch = node.interior == catalog::Interior::nvswitch;
+  Layout layout{.ranks = static_cast<int>(key.size()),
+                .pxn = settings.pxn && can_relay(node),
+                .has_nvswitch = has_nvswitch,
+                .nvswitch_reduces = has_nvswitch && node.gpu.generation.nvswitch_reduces,
+                .fabric_reduces = topology.fabric_kind() == catalog::FabricKind::infiniband,
+                .superchips = node.gpu.form_factor == catalog::FormFactor::superchip,
+                .nvls_enabled = settings.nvls,
+                .sharp_enabled = settings.sharp,
+                .pat_enabled = settings.env.pat,
+                .buffers = settings.env.buffers,
+                .release = settings.version.value_or(catalog::NcclRelease{}),
+                .tuner = library.tuner};
   for (int rank = 0; rank < layout.ranks; ++rank) {
     layout.domains.resize(std::max<std::size_t>(layout.domains.size(), key[rank].first + 1));
     layout.domains[key[rank].first].ranks.push_back(rank);
   }
   for (Domain& domain : layout.domains) {
-    furnish(domain, topology, key, layout.spans_fabric());
-    const std::size_t rails =
-        domain.mesh_rings.empty() || layout.spans_fabric() ? domain.heads.size() : domain.mesh_rings.size();
-    layout.rails = std::max(layout.rails, std::min(static_cast<int>(rails), max_rails));
+    furnish(domain, topology, key, layout);
   }
-  // NCCL keeps only as many rings as every node has found, so one that lacks a NIC holds back the rest.
-  for (const Domain& domain : layout.domains) {
-    if (layout.spans_fabric() && topology.lacks_nics(key[domain.ranks.front()].second)) {
-      layout.rails = std::min(layout.rails, static_cast<int>(domain.heads.size()));
-    }
+  if (node.interior == catalog::Interior::mesh) {
+    find_mesh_rings(layout, topology, key);
   }
   const topology::NumberedPool& pool = topology.pool_of(places.front());
-  layout.on_nvlink = all_on_nvlink(node) || (!layout.one_rank_per_domain() &&
-                                             std::ranges::all_of(layout.domains, [&](const Domain& domain) {
-                                               return within_an_island(pool, domain, key);
-                                             }));
-  layout.pxn = settings.pxn && can_relay(node);
-  layout.nvswitch_reduces =
-      node.interior == catalog::Interior::nvswitch && node.gpu.generation.nvswitch_reduces;
-  layout.fabric_reduces = topology.fabric_kind() == catalog::FabricKind::infiniband;
-  layout.nvls_enabled = settings.nvls;
-  layout.sharp_enabled = settings.sharp;
+  layout.on_nvlink =
+      all_on_nvlink(node) ||
+      (!layout.one_rank_per_domain() && std::ranges::all_of(layout.domains, [&](const Domain& domain) {
+        return domain.ranks.size() == 1 || joined_by_nvlink(pool, places_of(domain, key));
+      }));
+  find_channels(layout, topology, key, library);
   return layout;
 }
 

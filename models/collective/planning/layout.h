@@ -1,5 +1,7 @@
 #pragma once
 
+#include "models/catalog/software/tuner_spec.h"
+#include "models/collective/environment.h"
 #include "models/topology/path.h"
 
 #include <span>
@@ -10,6 +12,7 @@ class Topology;
 } // namespace rackcast::topology
 
 namespace rackcast::catalog {
+struct InterconnectSpec;
 struct NodeSpec;
 } // namespace rackcast::catalog
 
@@ -17,8 +20,9 @@ namespace rackcast::collective {
 
 struct NcclSettings;
 
-/// Also the most channels that NCCL takes unasked.
-inline constexpr int max_rails = 32;
+inline constexpr int most_channels = 64;
+/// The most rings that NCCL looks for, and the most heads of NVLS.
+inline constexpr int max_rails = most_channels / 2;
 
 /// The ranks of a communicator that reach each other without the fabric.
 struct Domain {
@@ -36,6 +40,30 @@ struct Domain {
   [[nodiscard]] std::vector<int> ring_from(int first, int rail) const;
 };
 
+/// What NCCL's search of a node's topology finds. The rates are those that it plans with, in bytes a second.
+struct Graphs {
+  int rings = 1;
+  double ring_rate = 0;
+  /// There are as many trees, whose links inside a domain may be faster than those between domains.
+  double tree_local_rate = 0;
+  double tree_fabric_rate = 0;
+  /// Whether two GPUs of a domain share the work of talking to its parent and children.
+  bool balanced_trees = false;
+  /// The GPUs of a domain that each take a part of a reduction under NVLS or CollNet Direct.
+  int heads = 1;
+  double head_local_rate = 0;
+  double head_fabric_rate = 0;
+};
+
+/// The SMs that a large call takes.
+struct ChannelCounts {
+  int collective = 1;
+  int nvls = 1;
+  /// For sends and receives: in all, and at most for one peer.
+  int peers = 1;
+  int per_peer = 1;
+};
+
 /// All that an algorithm knows of a communicator. It names ranks and no GPUs, so that communicators which are
 /// alike share one.
 struct Layout {
@@ -46,12 +74,26 @@ struct Layout {
   int rails = 1;
   /// Whether the ranks of each domain reach each other by NVLink alone.
   bool on_nvlink = false;
+  /// The NICs that each GPU at the end of a rail sends through.
+  int nics_per_head = 1;
   bool pxn = false;
+  bool has_nvswitch = false;
   bool nvswitch_reduces = false;
   bool fabric_reduces = false;
+  bool superchips = false;
+
   bool nvls_enabled = false;
   bool sharp_enabled = false;
+  std::optional<bool> pat_enabled;
+  Buffers buffers;
+  catalog::NcclRelease release;
+  std::shared_ptr<const catalog::TunerSpec> tuner;
+  Graphs graphs;
+  ChannelCounts channels;
 
+  [[nodiscard]] int nodes() const { return static_cast<int>(domains.size()); }
+  [[nodiscard]] double ranks_per_node() const { return static_cast<double>(ranks) / nodes(); }
+  [[nodiscard]] int largest_domain() const;
   [[nodiscard]] bool spans_fabric() const { return domains.size() > 1; }
   [[nodiscard]] bool one_rank_per_domain() const { return std::ssize(domains) == ranks; }
 };
@@ -61,20 +103,22 @@ struct Layout {
 using LayoutKey = std::vector<std::pair<int, int>>;
 LayoutKey layout_key(const topology::Topology& topology, std::span<const GpuId> gpus);
 
+/// NCCL as it is on the GPUs of one pool.
+struct Library {
+  const NcclSettings& settings;
+  std::shared_ptr<const catalog::TunerSpec> tuner;
+  /// For ranks that NVLink joins, and for others.
+  const catalog::InterconnectSpec& nvlink;
+  const catalog::InterconnectSpec& whole_node;
+};
+
 /// Throws BadSetting if the ranks lie in several pools.
-Layout make_layout(const topology::Topology& topology, const LayoutKey& key, const NcclSettings& settings);
+Layout make_layout(const topology::Topology& topology, const LayoutKey& key, const Library& library);
 
 /// Whether PXN can hand a message to the GPU on another rail.
 bool can_relay(const catalog::NodeSpec& node);
 
 /// The NICs that `gpu` sends through are this many, from its nearest on.
 int nics_beside(const topology::Topology& topology, GpuId gpu);
-
-/// The NVLinks from each GPU to each other.
-using LinkCounts = std::vector<std::vector<int>>;
-
-/// Rings through every GPU, no two of which use the same link in the same direction: as many as a bounded
-/// search finds, which may be none.
-std::vector<std::vector<int>> disjoint_rings(LinkCounts links);
 
 } // namespace rackcast::collective

@@ -1,7 +1,6 @@
-#include "models/collective/planning/layout.h"
+#include "models/collective/planning/graph_search.h"
 
 #include <algorithm>
-#include <limits>
 #include <numeric>
 
 namespace rackcast::collective {
@@ -61,7 +60,7 @@ private:
   }
 
   LinkCounts free_;
-  std::size_t most_rings_ = std::numeric_limits<std::size_t>::max();
+  std::size_t most_rings_ = max_rails;
   int steps_left_ = 20'000;
   std::vector<std::vector<int>> rings_;
   std::vector<std::vector<int>> best_;

@@ -47,12 +47,14 @@ void Profile::measure_ranks(const Group& group) {
       sent_across_ = std::max(sent_across_, across[{edge.from, edge.to}] += share);
     }
   }
-  // An SM passes over its data at most twice, to reduce and to copy, however many children it serves. Under
-  // NVLS the switch does the arithmetic, and the SM only stages the data.
-  constexpr double most_passes = 2;
+  // An SM sends to each of its peers in turn. The schedule puts a node's parent and both children on one GPU,
+  // where a balanced tree gives one of them to the next. Under NVLS the switch does the work, and the SM only
+  // stages data.
+  constexpr double balanced_sends = 3;
   constexpr double nvls_passes = 0.5;
   const double most_sent = *std::max_element(sent.begin(), sent.begin() + schedule.ranks);
-  work_ = uses_nvswitch() ? nvls_passes : schedule.stepwise ? most_sent : std::min(most_sent, most_passes);
+  const bool balanced = algorithm_->tree && !schedule.stepwise && group.layout->graphs.balanced_trees;
+  work_ = uses_nvswitch() ? nvls_passes : balanced ? std::min(most_sent, balanced_sends) : most_sent;
 }
 
 void Profile::find_critical_path(const Group& group) {
@@ -79,7 +81,8 @@ Time Profile::wire_latency(const Group& group) const {
   return latency;
 }
 
-CallDemand Profile::demand(double bytes, int channels, Time wire) const {
+CallDemand Profile::demand(const TunedCall& call, int channels, Time wire) const {
+  const double bytes = call.bytes;
   const Schedule& schedule = schedules_->front();
   const double per_channel = bytes / channels;
   const int rounds = channels / schedule_count();
@@ -89,12 +92,16 @@ CallDemand Profile::demand(double bytes, int channels, Time wire) const {
           .channel_bytes = per_channel * work_,
           .fabric_channel_bytes = per_channel * sent_across_,
           .hbm_bytes = 2 * bytes * delivered_ / schedule.ranks,
-          .block_bytes = per_channel / schedule.blocks,
+          .block_bytes = per_channel / (uses_nvswitch() ? call.layout.graphs.heads : schedule.blocks),
+          .chunk_bytes = algorithm_->chunk != nullptr ? algorithm_->chunk(call, channels) : call.slot_bytes(),
+          .heads = uses_nvswitch() ? call.layout.graphs.heads : 0,
+          .nodes = call.layout.nodes(),
           .hops = hops_,
           .wire = wire,
           .steps = schedule.lockstep ? hops_.total() : 0,
           .lockstep = schedule.lockstep,
-          .tree = algorithm_->tree};
+          .tree = algorithm_->tree && call.layout.nodes() > 2,
+          .sharp_reduces = hops_.sharp > 0 && call.op == CollectiveOp::all_reduce};
 }
 
 std::vector<topology::Path> Profile::paths(const Group& group, int channels) const {

@@ -21,7 +21,7 @@ public:
 
   /// The links' latency along the critical path.
   [[nodiscard]] Time wire_latency(const Group& group) const;
-  [[nodiscard]] CallDemand demand(double bytes, int channels, Time wire) const;
+  [[nodiscard]] CallDemand demand(const TunedCall& call, int channels, Time wire) const;
   /// One for each set of channels that take the same links, weighted for the bytes of one channel.
   [[nodiscard]] std::vector<topology::Path> paths(const Group& group, int channels) const;
 

@@ -27,14 +27,24 @@ struct CallDemand {
   double hbm_bytes = 0;
   /// One block of one channel.
   double block_bytes = 0;
+  /// The most of that in one message.
+  double chunk_bytes = 0;
+  /// Under NVLS, the GPUs that each take a part.
+  int heads = 0;
+  int nodes = 1;
   Hops hops;
   /// The links' latency along those hops.
   Time wire;
-  /// The sending steps before one that only receives; zero if that step overlaps them.
+  /// A ring's sending steps, before the one that only receives.
   int steps = 0;
   bool lockstep = false;
+  /// Whether a NIC serves several peers at once.
   bool tree = false;
+  /// Whether the InfiniBand switches send back a sum for all that they receive.
+  bool sharp_reduces = false;
   bool point_to_point = false;
+  /// Whether no rank both sends and receives.
+  bool one_way = false;
   /// The peers of a rank after the first.
   int more_local_peers = 0;
   int more_remote_peers = 0;
@@ -67,13 +77,14 @@ public:
   [[nodiscard]] bool overheads() const { return overheads_; }
   [[nodiscard]] const catalog::InterconnectSpec& local() const { return local_; }
   [[nodiscard]] const catalog::NetTransportSpec& fabric() const { return fabric_; }
-  /// `most` channels, or the fewer that `bytes` are worth.
-  [[nodiscard]] int channels_worth(double bytes, catalog::Protocol protocol, int most) const;
   [[nodiscard]] CallTiming time(const CallDemand& demand, catalog::Protocol protocol) const;
 
 private:
   [[nodiscard]] double local_drain(const CallDemand& demand, catalog::Protocol protocol) const;
   [[nodiscard]] double fabric_drain(const CallDemand& demand, catalog::Protocol protocol) const;
+  [[nodiscard]] Time local_hop(const CallDemand& demand, catalog::Protocol protocol) const;
+  [[nodiscard]] double sm_rate(const CallDemand& demand, catalog::Protocol protocol) const;
+  [[nodiscard]] double pipeline_fill(const CallDemand& demand, catalog::Protocol protocol) const;
   [[nodiscard]] CallTiming time_with_overheads(const CallDemand& demand, catalog::Protocol protocol) const;
 
   bool overheads_;

@@ -153,7 +153,7 @@ private:
     library_.emplace(world_->nccl(nccl, *gpu_));
     const std::array calls{collective::CollectiveCall{collective::CollectiveOp::all_reduce, Bytes{1024}},
                            collective::CollectiveCall{collective::CollectiveOp::all_gather, Bytes{1024}}};
-    const bool forced = nccl.algorithm != nullptr || nccl.protocol || !nccl.schedules.empty();
+    const bool forced = nccl.narrows_choice();
     for (std::size_t first = 0; forced && config_.tp > 1 && first < gpus_.size(); first += config_.tp) {
       std::ignore = library_->plan(std::span{gpus_}.subspan(first, config_.tp), 0, calls);
     }

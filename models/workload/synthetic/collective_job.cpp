@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include <algorithm>
 #include <iterator>
 
@@ -49,6 +51,27 @@ std::vector<Bytes> read_collective_sizes(const Node& node) {
   return sizes;
 }
 
+std::string shares_key(const CollectiveSpec& spec) {
+  return spec.send_shares.empty() ? "receive_shares" : "send_shares";
+}
+
+/// Scaled to a mean of 1. Null for an even call.
+std::shared_ptr<const std::vector<double>> even_out_shares(const CollectiveSpec& spec, std::size_t ranks) {
+  std::vector<double> shares = spec.send_shares.empty() ? spec.receive_shares : spec.send_shares;
+  if (shares.empty()) {
+    return nullptr;
+  }
+  const double sum = std::accumulate(shares.begin(), shares.end(), 0.0);
+  if (shares.size() != ranks || sum == 0) {
+    throw BadSetting(shares_key(spec),
+                     fmt::format("give a share for each of the {} ranks, and not all of them zero", ranks));
+  }
+  for (double& share : shares) {
+    share *= static_cast<double>(ranks) / sum;
+  }
+  return std::make_shared<const std::vector<double>>(std::move(shares));
+}
+
 class CollectiveJob final : public Job {
 public:
   explicit CollectiveJob(const CollectiveSpec& spec)
@@ -84,6 +107,9 @@ public:
   void prepare(const std::string& name, World& world) override {
     world_ = &world;
     collective::NcclSettings settings = spec_.nccl;
+    if (spec_.algorithm != nullptr && !settings.env.algorithms.empty()) {
+      throw BadSetting("algorithm", "NCCL_ALGO sets this too; keep one of the two");
+    }
     if (spec_.algorithm != nullptr && settings.algorithm != nullptr &&
         spec_.algorithm != settings.algorithm) {
       throw BadSetting("algorithm", "nccl.algorithm names another algorithm; keep one of the two");
@@ -91,8 +117,9 @@ public:
     settings.algorithm = spec_.algorithm != nullptr ? spec_.algorithm : settings.algorithm;
     std::vector<collective::CollectiveCall> calls;
     calls.reserve(spec_.sizes.size());
+    const auto shares = even_out_shares(spec_, groups_.front().gpus.size());
     for (const Bytes size : spec_.sizes) {
-      calls.push_back({op_, size});
+      calls.push_back({op_, size, shares, !spec_.send_shares.empty()});
     }
     const GpuSpec& gpu = world.devices.spec_of(gpus_.front());
     if (spec_.experts) {
@@ -266,6 +293,13 @@ void CollectiveSpec::declare(Keys& keys, const Catalog& catalog) {
            "group of "
            "each rail of 8-GPU nodes, and DIV 8 of each node. AND and OR take a mask.")
       .otherwise("one group");
+  keys.add("receive_shares", receive_shares,
+           "For an uneven all_to_all: what each rank receives, in proportion. `size` is then the mean.")
+      .range(0, 1e15)
+      .otherwise("equal");
+  keys.add("send_shares", send_shares, "The same for what each rank sends.")
+      .range(0, 1e15)
+      .otherwise("equal");
   declare_algorithm(keys, algorithm);
   declare_nccl(keys, nccl);
 }
@@ -276,6 +310,14 @@ void CollectiveSpec::check() const {
                                   ? "an exchange with experts runs in one group; leave 'split' out"
                                   : "write MOD or DIV and a number above 0, or AND or OR and a mask, as in "
                                     "MOD 8 or AND 0x7");
+  }
+  if (!receive_shares.empty() && !send_shares.empty()) {
+    throw BadSetting("send_shares", "only one side can be uneven; leave it or receive_shares out");
+  }
+  if ((!receive_shares.empty() || !send_shares.empty()) &&
+      (experts || op != collective::CollectiveOp::all_to_all)) {
+    throw BadSetting(shares_key(*this), experts ? "an exchange with experts takes experts.loads instead"
+                                                : "only an all-to-all can be uneven; set op to all_to_all");
   }
   if (!experts) {
     if (sizes.empty()) {

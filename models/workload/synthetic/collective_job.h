@@ -14,6 +14,9 @@ struct CollectiveSpec final : JobSpec {
   std::optional<int> ranks;
   /// A RankSplit's text. Empty for one group of all ranks.
   std::string split;
+  /// For an uneven all-to-all, by rank. At most one is given.
+  std::vector<double> receive_shares;
+  std::vector<double> send_shares;
   /// The same as `nccl.algorithm`.
   const collective::Algorithm* algorithm = nullptr;
   collective::NcclSettings nccl;

@@ -1,17 +1,22 @@
-#include "models/collective/planning/layout.h"
+#include "models/collective/planning/graph_search.h"
+#include "models/collective/planning/group.h"
 #include "tests/models/collective/planning.h"
 #include "tests/support/property.h"
 
 namespace rackcast::collective {
 namespace {
 
-Layout layout_of(const Topology& topology, const std::vector<GpuId>& gpus, bool pxn = true) {
-  return make_layout(topology, layout_key(topology, gpus), {.pxn = pxn});
+Layout layout_of(const Planning& cluster, const std::vector<GpuId>& gpus) {
+  return *cluster.plan({}, gpus).group->layout;
 }
 
 void check_every_algorithm(const Layout& layout) {
   for (const Algorithm& algorithm : algorithms()) {
     for (const CollectiveOp op : algorithm.ops) {
+      // Only these need a layout of a certain shape. The other obstacles are of hardware.
+      if (op != CollectiveOp::all_reduce && !algorithm.fitness_for(layout, op).obstacle.empty()) {
+        continue;
+      }
       for (const Schedule& schedule : algorithm.schedules(layout, op)) {
         const std::string flaw = find_flaw(schedule, op).value_or(Flaw{}).message;
         CHECK_MESSAGE(flaw.empty(), algorithm.name, " ", name_of(op), " on ", layout.ranks, " ranks: ", flaw);
@@ -24,7 +29,7 @@ Schedule plain_ring(int ranks, CollectiveOp op) {
   const Planning cluster{"{node: dgx-h100}"};
   std::vector<GpuId> gpus(ranks);
   std::iota(gpus.begin(), gpus.end(), 0);
-  return ring_algorithm().schedules(layout_of(cluster.topology, gpus), op).front();
+  return ring_algorithm().schedules(layout_of(cluster, gpus), op).front();
 }
 
 } // namespace
@@ -34,21 +39,22 @@ TEST_CASE("every algorithm leaves each rank with every contribution once, at any
   std::vector<GpuId> gpus{0};
   while (gpus.size() < 33) {
     gpus.push_back(gpus.back() + 1);
-    check_every_algorithm(layout_of(cluster.topology, gpus));
+    check_every_algorithm(layout_of(cluster, gpus));
   }
 }
 
 TEST_CASE("so it does on ranks scattered in any order over any kind of node") {
   for (const std::string node : {"dgx-h100", "dgx-1", "pcie-l40s", "{base: dgx-a100, nics: 16}",
                                  "{base: gb200-nvl72, nvlink_domain: 8}"}) {
-    const Planning cluster{"{nodes: 5, node: " + node + "}"};
+    const Planning with_pxn{"{nodes: 5, node: " + node + "}"};
+    const Planning without{"{nodes: 5, node: " + node + "}", "{pxn: false}"};
     INFO(node);
     for_all(10, [&](Dice& dice) {
-      const int count = cluster.topology.gpu_count();
-      const bool even_turn = dice.turn() % 2 == 0;
+      const int count = without.topology.gpu_count();
       const std::vector<GpuId> gpus = dice.distinct(dice.between(2, count), count);
-      check_every_algorithm(layout_of(cluster.topology, gpus, even_turn));
+      check_every_algorithm(layout_of(dice.turn() % 2 == 0 ? with_pxn : without, gpus));
     });
+    check_every_algorithm(layout_of(with_pxn, {}));
   }
 }
 
