@@ -34,6 +34,8 @@ foreach(file IN LISTS files)
 endforeach()
 
 target_link_libraries(test_workload PRIVATE rackcast_serving)
+# The longest start first.
+set_tests_properties(scenario cli sampling validation PROPERTIES COST 1)
 
 # The capture program's core writes, on stand-in GPUs, the tables that validation is tested with.
 file(GLOB capture_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/validation/capture/core/*.cpp)

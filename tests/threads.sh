@@ -3,9 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-# This build also shows that each file compiles alone, which a unity build hides.
-cmake -S . -B build-threads -G Ninja --log-level=WARNING -DRACKCAST_SANITIZE=thread -DRACKCAST_TESTS=OFF \
-  -DCMAKE_UNITY_BUILD=OFF
+cmake -S . -B build-threads -G Ninja --log-level=WARNING -DRACKCAST_SANITIZE=thread -DRACKCAST_TESTS=OFF
 cmake --build build-threads --parallel "$(nproc)" --target rackcast
 
 export TSAN_OPTIONS=halt_on_error=1

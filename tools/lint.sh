@@ -29,3 +29,6 @@ cmake --build build-lint --target chakra_messages >/dev/null
   xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy-19 --quiet -p build-lint --extra-arg=-Wno-unknown-warning-option
 clang-tidy-19 --quiet tests/packages/program/main.cpp tests/compatibility/*/program.cpp tests/fuzz/libfuzzer_entry.cpp -- \
   -std=c++20 -I. -Iinclude '-DRACKCAST_SOURCE_DIR="."'
+
+echo "each file alone"
+tests/compiles_alone.py build-lint

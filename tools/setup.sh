@@ -16,7 +16,7 @@ for option in "$@"; do
     --tests) packages+=(chromium doctest-dev librapidcheck-dev) tests=ON ;;
     --packages) packages+=(dpkg-dev file git python3-dev python3-venv) ;;
     --lint)
-      packages+=(doctest-dev librapidcheck-dev clang-format-19 clang-tidy-19 shellcheck python3-dev python3-venv)
+      packages+=(doctest-dev librapidcheck-dev clang-19 clang-format-19 clang-tidy-19 shellcheck python3-dev python3-venv)
       build=false
       ;;
     --fuzz) packages+=(doctest-dev librapidcheck-dev clang-19 libclang-rt-19-dev) build=false ;;

@@ -6,6 +6,7 @@ import csv
 import json
 import math
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib.pyplot as plt
+from left_out_sources import errors_by_band, read
 
 ROOT = Path(__file__).resolve().parent.parent
 MEASURED = {
@@ -220,6 +222,18 @@ def left_out_errors(scored: list[ScoredRows]) -> str:
     )
 
 
+def summary(errors: list[float]) -> Json:
+    return {"rows": len(errors), "mean_error": statistics.fmean(map(abs, errors)), "bias": statistics.fmean(errors)}
+
+
+def collective_bands(left_out: dict[str, Json], report: Json) -> str:
+    fitted = graded(report, "collectives")["by"]["size"]
+    return markdown(
+        ["Size", "Graded rows", "Source left out: mean", "Bias", "In the fit: mean"],
+        [[band, count(errors), mean(errors), bias(errors), mean(named(fitted, band))] for band, errors in left_out.items()],
+    )
+
+
 def interleaved(table: Path) -> Json:
     """Scores runs whose count of pipeline chunks is unpublished, at one layer a chunk."""
     rows = list(csv.DictReader(table.read_text(encoding="utf-8").splitlines()))
@@ -257,16 +271,11 @@ def never_fitted(folder: Path, report: Json) -> str:
 def details(report: Json) -> str:
     sources = graded(report, "training")["by"]["source"]
     worst = max(sources, key=lambda source: source["mean_error"])
-    sizes = ", ".join(
-        f"{mean(size)} ({size['name']})"
-        for size in graded(report, "collectives")["by"]["size"]
-    )
     rankings = score(report, "training")["layout_ranking"]
     ranking = next(each for each in rankings if each["source"] == "vtrain")
     pairs = score(report, "training")["pair_ranking"]
     return (
         f"- The worst fitted training source, {worst['name']}, has a mean error of {mean(worst)}.\n"
-        f"- By size, the fitted collectives' mean errors are {sizes}.\n"
         f"- Of {pairs['pairs']:,} pairs of one model's runs whose speeds for each GPU differ by over 10%, "
         f"{pairs['in_order'] / pairs['pairs']:.1%} are in the right order.\n"
         f"- Predictions order vTrain's {ranking['layouts']} layouts "
@@ -382,6 +391,7 @@ def main() -> None:
         type=Path,
         help="the report of `rackcast fit FOLDER --cross-validate gpu --json`",
     )
+    parser.add_argument("left_out", type=Path, help="the folder that left_out_sources.py wrote")
     parser.add_argument(
         "--set-limits",
         action="store_true",
@@ -391,7 +401,7 @@ def main() -> None:
     folder = arguments.folder.resolve()
     blocks = {"replay": replay(folder.parent / "samples" / "traces"), **examples()}
 
-    tables = [folder / f"{name}.csv" for name in (*MEASURED, "training_current")]
+    tables = [folder / f"{name}.csv" for name in (*MEASURED, "training_current", "collectives_at_scale")]
     with tempfile.TemporaryDirectory() as scratch:
         predictions = Path(scratch) / "predictions.csv"
         report = rackcast(
@@ -402,9 +412,13 @@ def main() -> None:
     blocks["details"] = details(report)
 
     fit = json.loads(arguments.fit.read_text(encoding="utf-8"))
-    # Training's last cross-validation leaves out each model, and the other stages' each GPU.
+    # Training's last cross-validation leaves out each model, and the other stages' each GPU. Collectives have their own.
     folds = {stage["stage"]: stage["cross_validation"][-1] for stage in fit["stages"]}
     left_out = {table: graded(folds[FITTED[table].stage], table) for table in FITTED}
+    by_band = errors_by_band(read(arguments.left_out / "predictions.csv"))
+    bands = {band: summary(errors) for band, errors in by_band.items()}
+    left_out["collectives"] = pooled(bands.values())
+    blocks["collectives"] = collective_bands(bands, report)
     scored = scored_rows(report, left_out)
     blocks["headline"] = headline(scored)
     blocks["left out"] = left_out_errors(scored)

@@ -12,7 +12,7 @@ interconnects:
     message: 0.2us
     serial_share: 0.7
     skew: 10us
-    nvls_hop: 5us
+    nvls_hop: 2.6us # With the launch, the set-up and eight messages, the tuner's 25 us.
     nvls_message: 0.5us
     nvls_skew: 10us
   pcie:
@@ -28,7 +28,7 @@ interconnects:
     base: local
     tuner: ampere
     launch: 6.6us
-    hop: {ll: 0.6us, ll128: 1.9us, simple: 3.4us}
+    hop: {ll: 0.6us, simple: 3.4us}
     channel_rate: {ll: 7.3GB/s, ll128: 10GB/s, simple: 17.8GB/s}
     peer_share: 0.56
     efficiency: 0.97
@@ -36,21 +36,22 @@ interconnects:
     base: local
     tuner: hopper
     launch: 6.6us
-    hop: {ll: 0.6us, ll128: 1.9us, simple: 3.4us}
+    hop: {ll: 0.6us, simple: 3.4us}
     channel_rate: {ll: 11.8GB/s, ll128: 18.3GB/s, simple: 36GB/s}
     peer_share: 0.51
-    nvls_efficiency: 0.85
+    nvls_efficiency: 0.91 # With the messages, the tuner's 0.85.
   nvlink5:
     base: local
     tuner: blackwell
     nvls_channels: 24
     nvls_tree_channels: 32
     launch: 6.6us
-    hop: {ll: 0.6us, ll128: 1.9us, simple: 3.4us}
+    hop: {ll: 0.6us, simple: 3.4us}
     channel_rate: {ll: 17.6GB/s, ll128: 20GB/s, simple: 24GB/s}
     peer_share: 0.83
     efficiency: 0.97
-    nvls_efficiency: 0.74
+    nvls_efficiency: 0.8 # With the messages, the tuner's 0.74.
+    nvls_rack_share: 0.9 # What the tuner expects of a link with 32 heads, against 8.
 
 transports:
   rdma:

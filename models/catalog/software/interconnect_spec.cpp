@@ -57,6 +57,8 @@ void InterconnectSpec::declare(Keys& keys, const Catalog& catalog) {
       .fitted(0.05e-6, 5e-6);
   keys.add("nvls_efficiency", nvls_efficiency, "The rate of NVLS on a link, against a ring's.")
       .fitted(0.5, 1);
+  keys.add("nvls_rack_share", nvls_rack_share, "The part of that which is left among more than eight GPUs.")
+      .fitted(0.5, 1);
   keys.add("nvls_skew", nvls_skew, "The skew among the channels of NVLS.").fitted(skews.low, skews.high);
 }
 

@@ -26,6 +26,7 @@ struct InterconnectSpec {
   Time nvls_hop = Time::from_picoseconds(5'000'000);
   Time nvls_message = Time::from_picoseconds(500'000);
   double nvls_efficiency = 1;
+  double nvls_rack_share = 1;
   Time nvls_skew = Time::from_picoseconds(30'000'000);
 
   void declare(Keys& keys, const Catalog& catalog);

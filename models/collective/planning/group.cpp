@@ -78,6 +78,10 @@ void PortLoads::add_local(GpuId from, GpuId to, double weight) {
   const double seconds = weight / (switched ? nvlink : pcie);
   charge(port, from, anywhere, seconds);
   charge(port, anywhere, to, seconds);
+  if (!switched && socket_of(*pool_, from) != socket_of(*pool_, to)) {
+    charge(Port::sockets, socket_of(*pool_, from), socket_of(*pool_, to),
+           weight / node.cpu_link_rate->bytes_per_s());
+  }
 }
 
 void PortLoads::charge(Port port, int from, int to, double seconds) {

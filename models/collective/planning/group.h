@@ -63,7 +63,7 @@ public:
   [[nodiscard]] PortSeconds busiest() const { return busiest_; }
 
 private:
-  enum class Port { nvlink, pcie, nic };
+  enum class Port { nvlink, pcie, sockets, nic };
   static constexpr int anywhere = -1;
 
   void add_local(GpuId from, GpuId to, double weight);

@@ -112,14 +112,11 @@ DomainLinks plan_links(const Topology& topology, const Domain& domain, const std
   const double slot = std::round(node.pcie_rate().bytes_per_s() * slot_share / 1e9) * 1e9;
   const double nvlink =
       node.gpu.nvlink_bandwidth.bytes_per_s() * layout.tuner->link_share / std::max(node.gpu.nvlinks, 1);
-  const auto socket_of = [&](GpuId gpu) {
-    return (gpu - pool.gpus.first) % node.gpus * node.cpus / node.gpus;
-  };
 
   DomainLinks links{.gpus = static_cast<int>(places.size())};
   if (!joined_by_nvlink(pool, places)) {
     links.ways = domain.islands.empty() ? 1 : static_cast<int>(island_heads(domain.islands).size());
-    links.local = socket_of(places.front()) == socket_of(places.back())
+    links.local = socket_of(pool, places.front()) == socket_of(pool, places.back())
                       ? slot
                       : std::min(slot, node.cpu_link_rate->bytes_per_s() * socket_share / links.ways);
   } else if (node.interior == catalog::Interior::mesh && places.size() > 2) {
@@ -212,6 +209,10 @@ std::vector<int> Domain::ring_from(int first, int rail) const {
 int Layout::largest_domain() const {
   const auto size = [](const Domain& domain) { return domain.ranks.size(); };
   return static_cast<int>(size(*std::ranges::max_element(domains, {}, size)));
+}
+
+int socket_of(const topology::NumberedPool& pool, GpuId gpu) {
+  return static_cast<int>(std::int64_t{gpu - pool.gpus.first} * pool.node->cpus / pool.node->gpus);
 }
 
 int nics_beside(const Topology& topology, GpuId gpu) {

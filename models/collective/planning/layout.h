@@ -9,6 +9,7 @@
 
 namespace rackcast::topology {
 class Topology;
+struct NumberedPool;
 } // namespace rackcast::topology
 
 namespace rackcast::catalog {
@@ -117,6 +118,9 @@ Layout make_layout(const topology::Topology& topology, const LayoutKey& key, con
 
 /// Whether PXN can hand a message to the GPU on another rail.
 bool can_relay(const catalog::NodeSpec& node);
+
+/// The CPU that a GPU's slot belongs to, counted within the pool.
+int socket_of(const topology::NumberedPool& pool, GpuId gpu);
 
 /// The NICs that `gpu` sends through are this many, from its nearest on.
 int nics_beside(const topology::Topology& topology, GpuId gpu);

@@ -51,7 +51,9 @@ double CostModel::sm_rate(const CallDemand& demand, Protocol protocol) const {
 
 double CostModel::local_drain(const CallDemand& demand, Protocol protocol) const {
   const bool nvls = demand.hops.nvswitch > 0;
-  const double efficiency = local_.efficiency * (nvls ? local_.nvls_efficiency : 1);
+  constexpr int heads_of_a_baseboard = 8;
+  const double efficiency = local_.efficiency * (nvls ? local_.nvls_efficiency : 1) *
+                            (demand.heads > heads_of_a_baseboard ? local_.nvls_rack_share : 1);
   const double links = demand.ports.local / payload_share[protocol] / efficiency;
   const double moving = std::max(in_tandem(links, demand.channel_bytes / sm_rate(demand, protocol)),
                                  demand.hbm_bytes / hbm_rate_);
@@ -105,6 +107,11 @@ double CostModel::pipeline_fill(const CallDemand& demand, Protocol protocol) con
     return crossings == 0 && protocol == Protocol::simple
                ? chunk_bytes(demand) / sm_rate({.point_to_point = true, .one_way = true}, protocol)
                : 0;
+  }
+  if (demand.hops.nvswitch > 0) {
+    // Every channel's chunk leaves a head by the same NIC. In a tree's steady flow, a NIC carries each byte
+    // twice.
+    return crossings * demand.ports.nic / chunks(demand) / (demand.tree ? 2 : 1);
   }
   // At each node on the way, it is copied to the next buffer and then sent.
   return 2 * std::max(crossings - 1, 0) * chunk_bytes(demand) / fabric_.channel_rate[protocol].bytes_per_s();

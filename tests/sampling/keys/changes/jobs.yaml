@@ -39,6 +39,10 @@
   under: jobs.0.collective
   keys: {op: all_gather, size: 1MB, ranks: 8, split: MOD 8, algorithm: ring}
 - from: collective
+  under: jobs.0.collective
+  with: {.op: all_to_all, .ranks: 4}
+  keys: {receive_shares: [4, 1, 1, 0], send_shares: [4, 1, 1, 0]}
+- from: collective
   under: jobs.0.collective.size
   with: {jobs.0.collective.size: {min: 1MB, max: 4MB}}
   keys: {min: 2MB, max: 8MB, factor: 4}

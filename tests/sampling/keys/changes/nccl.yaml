@@ -3,7 +3,7 @@
 - from: collective
   under: jobs.0.collective.nccl
   with: {<<: &thin {cluster.node: {base: dgx-h100, gpus: 4, nics: 1}, cluster.nodes: 4, cluster.fabric.link_rate: 10Gb/s}, jobs.0.collective.size: [1kB, 1GB]}
-  keys: &wide {algorithm: tree, protocol: LL, sharp: true}
+  keys: &wide {algorithm: tree, protocol: LL, sharp: true, version: 2.8.4, env: {NCCL_MAX_CTAS: 1}}
 - from: train
   under: jobs.0.train.nccl
   with: {jobs.0.train.parallel: {zero_stage: 0}, jobs.0.train.model.hidden: 4096}
@@ -92,7 +92,7 @@
 - from: collective
   under: profile.interconnects.nvlink4
   with: {cluster.nodes: 1, jobs.0.collective.algorithm: nvls}
-  keys: {nvls_channels: 2, nvls_hop: 9us, nvls_efficiency: 0.6, nvls_skew: 200us}
+  keys: {nvls_channels: 2, nvls_hop: 9us, nvls_message: 4us, nvls_efficiency: 0.6, nvls_skew: 200us}
 
 - from: collective
   under: profile.transports.infiniband
@@ -112,9 +112,38 @@
   keys: {peer_channel_rate: 5GB/s}
 - {from: collective, with: {jobs.0.collective.op: all_to_all}, keys: {profile.transports.infiniband.message: 30us}}
 - from: collective
-  with: {cluster.node.nics: 1, jobs.0.collective.algorithm: tree}
+  with: {cluster.nodes: 4, cluster.node.nics: 1, jobs.0.collective.algorithm: tree}
   keys: {profile.transports.infiniband.tree_efficiency: 1}
 - from: collective
   under: profile.transports.infiniband
   with: {cluster.node.nics: 1, jobs.0.collective.algorithm: sharp}
   keys: {sharp_hop: 3us, sharp_efficiency: 0.5}
+- {from: collective, with: {jobs.0.collective.algorithm: nvls_tree}, keys: {profile.interconnects.nvlink4.nvls_tree_channels: 2}}
+
+- from: collective
+  under: profile.tuners.hopper
+  with: {cluster.nodes: 4, jobs.0.collective.size: &every_size {min: 1kB, max: 8GB}}
+  keys:
+    link_share: 0.2
+    fabric_speeds: [3GB/s]
+    ll_limit: &slow [1GB/s, 1GB/s, 1GB/s]
+    tree_ll128_limit: *slow
+    tree_limit: *slow
+    nvls_tree_limit: *slow
+    nvls_efficiency: 0.1
+    nvls_tree_sags: true
+    ring_plateau: 10
+    post: 100us
+- from: collective
+  with: {cluster.nodes: 1, jobs.0.collective: {op: all_gather, size: *every_size}}
+  keys:
+    profile.interconnects.nvlink4.tuner: volta
+    profile.tuners.hopper.local_speeds: [200GB/s]
+    profile.tuners.hopper.ring_ll128_limit: *slow
+- from: collective
+  under: profile.tuners.hopper
+  with: {cluster.nodes: 1, jobs.0.collective: {op: all_gather, size: *every_size, nccl: {version: 2.20.5}}}
+  keys: {since: 2.15.1, earlier: volta}
+- from: collective
+  with: {cluster: {node: gb200-nvl72, nodes: 4}, jobs.0.collective.algorithm: nvls}
+  keys: {profile.interconnects.nvlink5.nvls_rack_share: 0.5}
