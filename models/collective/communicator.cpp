@@ -197,7 +197,7 @@ private:
     if (known == exchanges_.end()) {
       known = exchanges_.emplace(known, std::move(pattern), exchange.loads());
     }
-    // NCCL_PROTO does not reach sends and receives, which have no LL128.
+    // Sends and receives have no LL128, and heed the key `protocol` but not NCCL_PROTO.
     const catalog::Protocol wanted =
         settings().protocol.value_or(costs().overheads() ? exchange.protocol() : catalog::Protocol::simple);
     const catalog::Protocol protocol = wanted == catalog::Protocol::ll ? wanted : catalog::Protocol::simple;

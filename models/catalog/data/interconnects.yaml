@@ -23,10 +23,10 @@ interconnects:
   nvlink2:
     base: nvlink3
     source: No graded run is bound by it
-    tuner: volta
+    tuner: nccl-volta
   nvlink3:
     base: local
-    tuner: ampere
+    tuner: nccl-ampere
     launch: 6.6us
     hop: {ll: 0.6us, simple: 3.4us}
     channel_rate: {ll: 7.3GB/s, ll128: 10GB/s, simple: 17.8GB/s}
@@ -34,7 +34,7 @@ interconnects:
     efficiency: 0.97
   nvlink4:
     base: local
-    tuner: hopper
+    tuner: nccl-hopper
     launch: 6.6us
     hop: {ll: 0.6us, simple: 3.4us}
     channel_rate: {ll: 11.8GB/s, ll128: 18.3GB/s, simple: 36GB/s}
@@ -42,7 +42,7 @@ interconnects:
     nvls_efficiency: 0.91 # With the messages, the tuner's 0.85.
   nvlink5:
     base: local
-    tuner: blackwell
+    tuner: nccl-blackwell
     nvls_channels: 24
     nvls_tree_channels: 32
     launch: 6.6us

@@ -10,7 +10,7 @@ namespace rackcast::catalog {
 struct InterconnectSpec {
   static constexpr std::string_view section = "interconnects";
   std::string name;
-  std::string tuner = "hopper";
+  std::string tuner = "nccl-hopper";
   std::optional<int> channels;
   int nvls_channels = 16;
   std::optional<int> nvls_tree_channels;

@@ -121,7 +121,7 @@
 - {from: collective, with: {jobs.0.collective.algorithm: nvls_tree}, keys: {profile.interconnects.nvlink4.nvls_tree_channels: 2}}
 
 - from: collective
-  under: profile.tuners.hopper
+  under: profile.tuners.nccl-hopper
   with: {cluster.nodes: 4, jobs.0.collective.size: &every_size {min: 1kB, max: 8GB}}
   keys:
     link_share: 0.2
@@ -137,13 +137,13 @@
 - from: collective
   with: {cluster.nodes: 1, jobs.0.collective: {op: all_gather, size: *every_size}}
   keys:
-    profile.interconnects.nvlink4.tuner: volta
-    profile.tuners.hopper.local_speeds: [200GB/s]
-    profile.tuners.hopper.ring_ll128_limit: *slow
+    profile.interconnects.nvlink4.tuner: nccl-volta
+    profile.tuners.nccl-hopper.local_speeds: [200GB/s]
+    profile.tuners.nccl-hopper.ring_ll128_limit: *slow
 - from: collective
-  under: profile.tuners.hopper
+  under: profile.tuners.nccl-hopper
   with: {cluster.nodes: 1, jobs.0.collective: {op: all_gather, size: *every_size, nccl: {version: 2.20.5}}}
-  keys: {since: 2.15.1, earlier: volta}
+  keys: {since: 2.15.1, earlier: nccl-volta}
 - from: collective
   with: {cluster: {node: gb200-nvl72, nodes: 4}, jobs.0.collective.algorithm: nvls}
   keys: {profile.interconnects.nvlink5.nvls_rack_share: 0.5}
