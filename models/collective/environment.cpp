@@ -89,10 +89,13 @@ void read_algorithms(const Node& node, NcclSettings& settings) {
   for (const Algorithm& algorithm : algorithms()) {
     names.emplace_back(algorithm.nccl_name);
   }
-  // Until 2.13, NCCL had one algorithm of this name.
-  const std::string text = Value<std::string>::read(node, {});
-  settings.env.algorithms =
-      read_permits(node, same_name(text, "CollNet") ? "CollNetDirect,CollNetChain" : text, names);
+  // Until 2.13, NCCL had one algorithm named CollNet.
+  std::string text = lower_case(Value<std::string>::read(node, {}));
+  if (const std::size_t at = text.find("collnet");
+      at != std::string::npos && !holds(text, "chain") && !holds(text, "direct")) {
+    text.insert(at + std::string_view{"collnet"}.size(), "direct,collnetchain");
+  }
+  settings.env.algorithms = read_permits(node, text, names);
 }
 
 void read_protocols(const Node& node, NcclSettings& settings) {

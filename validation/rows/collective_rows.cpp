@@ -12,7 +12,7 @@
 namespace rackcast::validation {
 namespace {
 
-/// The run took place whatever its cells say, so one that makes no sense is listed and passed over.
+/// NCCL passes over most values that make no sense, so these are only listed.
 template <class Read>
 bool read_or_assume(RowReader& reader, std::string_view what, const Read& read) {
   try {
@@ -36,8 +36,11 @@ void read_nccl_columns(RowReader& reader, collective::NcclSettings& nccl) {
   const Node variables = collective::variables_in(row.text("env"), row.position("env"));
   std::vector<Node::Entry> usable;
   std::ranges::copy_if(variables.entries(), std::back_inserter(usable), [&](const Node::Entry& entry) {
+    // NCCL stops at an unknown algorithm or protocol, so no run had one.
+    const bool is_strict = entry.key == "NCCL_ALGO" || entry.key == "NCCL_PROTO";
     collective::NcclSettings alone;
-    return read_or_assume(reader, entry.key, [&] { read_environment(Node::mapping({entry}), alone); });
+    return is_strict ||
+           read_or_assume(reader, entry.key, [&] { read_environment(Node::mapping({entry}), alone); });
   });
   if (!usable.empty()) {
     read_environment(Node::mapping(std::move(usable)), nccl);

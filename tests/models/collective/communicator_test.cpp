@@ -58,18 +58,31 @@ TEST_CASE("SHARP is chosen only when it is enabled") {
   CHECK(Planning{cluster, "{sharp: true}"}.plan({all_reduce, 1_GiB}).algorithm == "sharp");
 }
 
-TEST_CASE("more bytes never take less time") {
+TEST_CASE("more bytes never take less time, unless NCCL changes its choice") {
   for (const char* const spec : {"{node: dgx-h100, nodes: 3}", "{node: dgx-1}", "{node: pcie-l40s, nodes: 2}",
                                  "{node: gb200-nvl72, nodes: 19}"}) {
     const Planning cluster{spec};
     for (const CollectiveOp op : {all_reduce, all_gather, broadcast, all_to_all, send_recv}) {
-      double before = 0;
+      CollectivePlan before;
       for (std::int64_t bytes = 1; bytes < 1LL << 36; bytes *= 4) {
         const CollectivePlan plan = cluster.plan({op, Bytes{bytes}});
-        CHECK_MESSAGE(seconds_alone(plan) >= before, std::string{spec}, " ", name_of(op), " ", bytes);
-        before = seconds_alone(plan);
+        if (plan.algorithm == before.algorithm && plan.protocol == before.protocol) {
+          CHECK_MESSAGE(seconds_alone(plan) >= seconds_alone(before), std::string{spec}, " ", name_of(op),
+                        " ", bytes);
+        }
+        before = plan;
       }
     }
+  }
+}
+
+TEST_CASE("a size that gains a channel is no faster than the size before") {
+  const Planning cluster{"{node: dgx-h100, nodes: 4}"};
+  double before = 0;
+  for (const std::int64_t bytes : {4096, 6144, 8191, 8192, 12'287, 12'288, 32'768}) {
+    const double seconds = seconds_alone(cluster.plan({all_reduce, Bytes{bytes}}));
+    CHECK_MESSAGE(seconds >= before, bytes);
+    before = seconds;
   }
 }
 

@@ -121,6 +121,7 @@ TEST_CASE("NCCL_ALGO and NCCL_PROTO take lists, exclusions and collectives") {
   CHECK(plan_with("NCCL_ALGO: 'ring;allreduce:tree'", all_gather, 8_GiB).first == "ring");
   CHECK(plan_with("NCCL_PROTO: '^LL'", all_gather, 1_KiB).second != Protocol::ll);
   CHECK(plan_with("NCCL_PROTO: 'Simple;allgather:LL128'", all_gather, 1_KiB).second == Protocol::ll128);
+  CHECK(plan_with("NCCL_ALGO: '^CollNet,Tree,NVLSTree'", all_reduce, 1_KiB).first == "ring");
   // It does not reach sends.
   CHECK(plan_with("NCCL_PROTO: LL", send_recv, 1_GiB).second == Protocol::simple);
 

@@ -106,7 +106,7 @@
   under: profile.generations.hopper
   with: {cluster.nodes: 1, jobs.0.collective.size: 1GB}
   keys: {interconnect: nvlink3, nvswitch_reduces: false}
-- {from: collective, with: {cluster.node: {base: dgx-h100, nics: 1}, jobs.0.collective.op: all_gather}, keys: {profile.generations.hopper.redoubles_rings: false}}
+- {from: collective, with: {cluster.node: {base: dgx-h100, nics: 6}, jobs.0.collective: {size: 1GB, algorithm: tree}}, keys: {profile.generations.hopper.redoubles_rings: false}}
 # With no cluster, the generation chooses between nodes that are as like the traced GPU's.
 - from: replay
   with: {cluster: ~, jobs.0.replay.ranks: 16, jobs.0.replay.traced_gpu: h20, profile.nodes.thin: {base: dgx-h100, nics: 1}}

@@ -3,10 +3,10 @@
 - from: collective
   under: jobs.0.collective.nccl
   with: {<<: &thin {cluster.node: {base: dgx-h100, gpus: 4, nics: 1}, cluster.nodes: 4, cluster.fabric.link_rate: 10Gb/s}, jobs.0.collective.size: [1kB, 1GB]}
-  keys: &wide {algorithm: tree, protocol: LL, sharp: true, version: 2.8.4, env: {NCCL_MAX_CTAS: 1}}
+  keys: &wide {algorithm: tree, protocol: LL, sharp: true, env: {NCCL_PROTO: LL}}
 - from: train
   under: jobs.0.train.nccl
-  with: {jobs.0.train.parallel: {zero_stage: 0}, jobs.0.train.model.hidden: 4096}
+  with: {cluster.node.nics: 1, cluster.nodes: 4, jobs.0.train.parallel: {zero_stage: 0}, jobs.0.train.model.hidden: 4096}
   keys: *wide
 - from: serve
   under: jobs.0.serve.nccl
@@ -20,7 +20,7 @@
 - from: collective
   under: jobs.0.collective.nccl
   with: {cluster.nodes: 1, jobs.0.collective.size: 1GB}
-  keys: &switched {nvls: false, channels: 1}
+  keys: &switched {nvls: false, channels: 1, version: 2.16.5}
 - from: train
   under: jobs.0.train.nccl
   with: {cluster.nodes: 1, jobs.0.train.parallel: {zero_stage: 0}, jobs.0.train.model.hidden: 4096}
@@ -132,8 +132,10 @@
     nvls_tree_limit: *slow
     nvls_efficiency: 0.1
     nvls_tree_sags: true
-    ring_plateau: 10
-    post: 100us
+- from: collective
+  under: profile.tuners.nccl-hopper
+  with: {jobs.0.collective: {size: *every_size, nccl: {nvls: false}}}
+  keys: {ring_plateau: 10, post: 100us}
 - from: collective
   with: {cluster.nodes: 1, jobs.0.collective: {op: all_gather, size: *every_size}}
   keys:
@@ -142,8 +144,11 @@
     profile.tuners.nccl-hopper.ring_ll128_limit: *slow
 - from: collective
   under: profile.tuners.nccl-hopper
+  with: {cluster.nodes: 1, jobs.0.collective: {op: all_gather, size: *every_size, nccl: {version: 2.27.7}}, profile.tuners.nccl-hopper.earlier: nccl-volta}
+  keys: {since: 2.30.3}
+- from: collective
   with: {cluster.nodes: 1, jobs.0.collective: {op: all_gather, size: *every_size, nccl: {version: 2.20.5}}}
-  keys: {since: 2.15.1, earlier: nccl-volta}
+  keys: {profile.tuners.nccl-hopper.earlier: nccl-volta}
 - from: collective
   with: {cluster: {node: gb200-nvl72, nodes: 4}, jobs.0.collective.algorithm: nvls}
   keys: {profile.interconnects.nvlink5.nvls_rack_share: 0.5}
