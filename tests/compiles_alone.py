@@ -23,7 +23,9 @@ def sources(build):
     for unit in json.loads((build / "compile_commands.json").read_text()):
         if "/Unity/" in unit["file"] and "/tests/" not in unit["file"]:
             words = shlex.split(unit["command"].replace("-isystem ", "-isystem"))
-            flags = [word for word in words if word.startswith(("-I", "-D", "-isystem"))]
+            flags = [
+                word for word in words if word.startswith(("-I", "-D", "-isystem"))
+            ]
             for file in re.findall(r'#include "(.+)"', Path(unit["file"]).read_text()):
                 yield [*flags, file]
 
@@ -32,10 +34,26 @@ def main():
     build = Path(sys.argv[1]).resolve()
     header, compiled = build / "standard.h", build / "standard.pch"
     header.write_text("".join(f"#include <{name}>\n" for name in HEADERS.split()))
-    subprocess.run([*CLANG, "-fpch-instantiate-templates", "-x", "c++-header", header, "-o", compiled], check=True)
-    commands = [[*CLANG, "-fsyntax-only", "-include-pch", compiled, *source] for source in sources(build)]
+    subprocess.run(
+        [
+            *CLANG,
+            "-fpch-instantiate-templates",
+            "-x",
+            "c++-header",
+            header,
+            "-o",
+            compiled,
+        ],
+        check=True,
+    )
+    commands = [
+        [*CLANG, "-fsyntax-only", "-include-pch", compiled, *source]
+        for source in sources(build)
+    ]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        statuses = list(pool.map(lambda command: subprocess.call(command, cwd=build), commands))
+        statuses = list(
+            pool.map(lambda command: subprocess.call(command, cwd=build), commands)
+        )
     sys.exit(not statuses or any(statuses))
 
 

@@ -30,10 +30,24 @@ def rackcast(*arguments: str | Path) -> None:
     subprocess.run([PROGRAM, *arguments], check=True, stdout=subprocess.DEVNULL)
 
 
-def fit_without(source: str, tables: Sequence[Path], rounds: int, profile: Path) -> None:
+def fit_without(
+    source: str, tables: Sequence[Path], rounds: int, profile: Path
+) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        rackcast("fit", *tables, "--where", f"source!={source}", "--from-scratch", "--rounds", str(rounds), "-o", folder)
-        sections = (path.read_text(encoding="utf-8") for path in sorted(Path(folder).iterdir()))
+        rackcast(
+            "fit",
+            *tables,
+            "--where",
+            f"source!={source}",
+            "--from-scratch",
+            "--rounds",
+            str(rounds),
+            "-o",
+            folder,
+        )
+        sections = (
+            path.read_text(encoding="utf-8") for path in sorted(Path(folder).iterdir())
+        )
         profile.write_text("".join(sections), encoding="utf-8")
 
 
@@ -56,26 +70,48 @@ def errors_by_band(rows: Iterable[Row]) -> dict[str, list[float]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="+", type=Path, help="tables of collectives, with the columns source and graded")
+    parser.add_argument(
+        "tables",
+        nargs="+",
+        type=Path,
+        help="tables of collectives, with the columns source and graded",
+    )
     parser.add_argument("-o", "--output", type=Path, required=True, help="a folder")
     parser.add_argument("--rounds", type=int, default=2)
     arguments = parser.parse_args()
     arguments.output.mkdir(exist_ok=True)
-    sources = sorted({row["source"] for table in arguments.tables for row in read(table) if row["graded"] == "1"})
+    sources = sorted(
+        {
+            row["source"]
+            for table in arguments.tables
+            for row in read(table)
+            if row["graded"] == "1"
+        }
+    )
     # The catalog has seen no row of the other sources.
-    rows = [row for row in predictions(arguments.tables) if row["source"] not in sources]
+    rows = [
+        row for row in predictions(arguments.tables) if row["source"] not in sources
+    ]
     for source in sources:
         print(f"without {source}", file=sys.stderr)
         profile = arguments.output / f"{source}.yaml"
         fit_without(source, arguments.tables, arguments.rounds, profile)
-        rows += predictions(arguments.tables, "--where", f"source={source}", "--profile", profile)
-    with (arguments.output / "predictions.csv").open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(dict.fromkeys(column for row in rows for column in row)))
+        rows += predictions(
+            arguments.tables, "--where", f"source={source}", "--profile", profile
+        )
+    with (arguments.output / "predictions.csv").open(
+        "w", newline="", encoding="utf-8"
+    ) as file:
+        writer = csv.DictWriter(
+            file, list(dict.fromkeys(column for row in rows for column in row))
+        )
         writer.writeheader()
         writer.writerows(rows)
     for band, errors in errors_by_band(rows).items():
         if errors:
-            print(f"{band}: {statistics.fmean(map(abs, errors)):.1%} on {len(errors):,} rows")
+            print(
+                f"{band}: {statistics.fmean(map(abs, errors)):.1%} on {len(errors):,} rows"
+            )
 
 
 if __name__ == "__main__":

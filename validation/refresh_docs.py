@@ -223,14 +223,21 @@ def left_out_errors(scored: list[ScoredRows]) -> str:
 
 
 def summary(errors: list[float]) -> Json:
-    return {"rows": len(errors), "mean_error": statistics.fmean(map(abs, errors)), "bias": statistics.fmean(errors)}
+    return {
+        "rows": len(errors),
+        "mean_error": statistics.fmean(map(abs, errors)),
+        "bias": statistics.fmean(errors),
+    }
 
 
 def collective_bands(left_out: dict[str, Json], report: Json) -> str:
     fitted = graded(report, "collectives")["by"]["size"]
     return markdown(
         ["Size", "Graded rows", "Source left out: mean", "Bias", "In the fit: mean"],
-        [[band, count(errors), mean(errors), bias(errors), mean(named(fitted, band))] for band, errors in left_out.items()],
+        [
+            [band, count(errors), mean(errors), bias(errors), mean(named(fitted, band))]
+            for band, errors in left_out.items()
+        ],
     )
 
 
@@ -391,7 +398,9 @@ def main() -> None:
         type=Path,
         help="the report of `rackcast fit FOLDER --cross-validate gpu --json`",
     )
-    parser.add_argument("left_out", type=Path, help="the folder that left_out_sources.py wrote")
+    parser.add_argument(
+        "left_out", type=Path, help="the folder that left_out_sources.py wrote"
+    )
     parser.add_argument(
         "--set-limits",
         action="store_true",
@@ -401,7 +410,10 @@ def main() -> None:
     folder = arguments.folder.resolve()
     blocks = {"replay": replay(folder.parent / "samples" / "traces"), **examples()}
 
-    tables = [folder / f"{name}.csv" for name in (*MEASURED, "training_current", "collectives_at_scale")]
+    tables = [
+        folder / f"{name}.csv"
+        for name in (*MEASURED, "training_current", "collectives_at_scale")
+    ]
     with tempfile.TemporaryDirectory() as scratch:
         predictions = Path(scratch) / "predictions.csv"
         report = rackcast(
