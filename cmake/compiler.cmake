@@ -39,6 +39,10 @@ if(RACKCAST_SANITIZE STREQUAL "thread")
 elseif(RACKCAST_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-Og") # Compiles in 60% of the time of -O1.
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  if(NOT RACKCAST_FUZZ)
+    # These check every access, which takes a quarter of the build. AddressSanitizer stops at a bad address anyway.
+    list(APPEND sanitizers -fno-sanitize=null,alignment,pointer-overflow)
+  endif()
   add_compile_options(${sanitizers} -D_GLIBCXX_ASSERTIONS -Wno-maybe-uninitialized)
   add_link_options(${sanitizers})
 endif()

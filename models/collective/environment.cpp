@@ -22,9 +22,8 @@ std::int64_t whole_number(const Node& node) {
   const int base = digits.starts_with("0x") ? 16 : 10;
   digits.remove_prefix(base == 16 ? 2 : 0);
   std::int64_t number = 0;
-  const char* end = digits.data() + digits.size();
-  if (const auto read = std::from_chars(digits.data(), end, number, base);
-      read.ec != std::errc{} || read.ptr != end) {
+  if (const auto read = std::from_chars(digits.data(), digits.data() + digits.size(), number, base);
+      read.ec != std::errc{} || read.ptr != digits.data() + digits.size()) {
     node.fail(fmt::format("NCCL takes a whole number here, and not '{}'", printable(written.substr(0, 40))));
   }
   return number;

@@ -50,13 +50,30 @@ void add_unpredicted_rows(std::span<const Case> cases, Verdict& verdict) {
   }
 }
 
+/// How many of the curves' bands were held to each standard.
+std::string standards_of(std::span<const CurveVerdict* const> curves) {
+  std::map<std::string_view, int> counts;
+  for (const CurveVerdict* each : curves) {
+    for (const BandVerdict& band : each->bands) {
+      counts["the model"] += band.model_limit ? 1 : 0;
+      counts["the wire's limit"] += band.line_share ? 1 : 0;
+      counts["siblings"] += band.over_siblings ? 1 : 0;
+    }
+  }
+  std::vector<std::string> standards;
+  standards.reserve(counts.size());
+  for (const auto& [standard, count] : counts) {
+    standards.push_back(fmt::format("{} against {}", count == 0 ? "none" : format_count(count), standard));
+  }
+  return join_words(standards, "and");
+}
+
 /// One line for each kind of table.
 void list_curve_checks(Verdict& verdict) {
   const auto all = pointers_to(verdict.curves, [](const CurveVerdict& /*each*/) { return true; });
   for (const auto& [table, curves] :
        group_by(all, [](const CurveVerdict* each) { return each->curve.kind().name; })) {
     std::set<std::string> operations;
-    std::map<std::string_view, int> counts;
     int bands = 0;
     for (const CurveVerdict* each : curves) {
       for (const BandVerdict& band : each->bands) {
@@ -64,19 +81,12 @@ void list_curve_checks(Verdict& verdict) {
           ++bands;
           operations.insert(each->curve.operation.empty() ? table : each->curve.operation);
         }
-        counts["the model"] += band.model_limit ? 1 : 0;
-        counts["the wire's limit"] += band.line_share ? 1 : 0;
-        counts["siblings"] += band.over_siblings ? 1 : 0;
       }
-    }
-    std::vector<std::string> standards;
-    for (const auto& [standard, count] : counts) {
-      standards.push_back(fmt::format("{} against {}", count == 0 ? "none" : format_count(count), standard));
     }
     if (bands > 0) {
       verdict.checked.push_back(fmt::format("{} ({}) in {} of sizes: {}", table,
                                             formats::scan::some_of({operations.begin(), operations.end()}),
-                                            counted(bands, "band"), join_words(standards, "and")));
+                                            counted(bands, "band"), standards_of(curves)));
     }
   }
 }

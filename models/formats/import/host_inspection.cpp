@@ -18,6 +18,7 @@ const std::string& place_of_scan(const Scan& scanned) {
 /// The hosts from which compute_nics() took its figures.
 std::vector<std::string> places_with_nics(const ClusterSurvey& survey) {
   std::vector<std::string> places;
+  places.reserve(survey.ports.size());
   for (const PortScan& host : survey.ports) {
     places.push_back(place_of_scan(host));
   }

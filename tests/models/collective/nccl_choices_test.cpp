@@ -98,7 +98,8 @@ TEST_CASE("the protocol changes where NCCL's estimates cross") {
 }
 
 TEST_CASE("a release offers only the algorithms that it has") {
-  const auto algorithm_of = [](std::string_view cluster, CollectiveCall call, const std::string& version) {
+  const auto algorithm_of = [](std::string_view cluster, const CollectiveCall& call,
+                               const std::string& version) {
     return Planning{cluster, "{version: " + version + "}"}.plan(call).algorithm;
   };
   CHECK(algorithm_of("{node: dgx-h100}", {all_reduce, 1_GiB}, "2.16.5") == "ring");

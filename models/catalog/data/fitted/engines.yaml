@@ -1,4 +1,4 @@
 # Written by `rackcast fit`; see docs/validation.md. Do not edit.
 engines:
-  any: {matmul_efficiency: 1.006, attention_efficiency: 0.9992, pointwise_traffic: 1.026, sequence_time: 20.73us}
+  any: {matmul_efficiency: 1.025, attention_efficiency: 1.004, pointwise_traffic: 1.075, sequence_time: 27.97us}
   tensorrt: {launch_time: 5us, sequence_time: 5us}

@@ -84,7 +84,8 @@ std::optional<RowPieces> RowPieces::begin(Words words, int line, const std::opti
     row.timing_.reduces = !words.empty() && !leading_name(words[0], true, is_reduction).empty();
     words = words.subspan(row.timing_.reduces || (!words.empty() && same_name(words[0], "none")) ? 1 : 0);
     row.layout_ = layout.value_or(RowLayout{});
-    if (!layout && std::ranges::count_if(words, is_figure) > 3 * static_cast<int>(figures_per_piece)) {
+    if (!layout &&
+        std::ranges::count_if(words, is_figure) > static_cast<std::ptrdiff_t>(3 * figures_per_piece)) {
       row.layout_.figures_per_half = 2 * figures_per_piece;
     }
     row.take_root(words, layout.has_value());
@@ -149,7 +150,8 @@ NcclTestsRun::Timing RowPieces::timing() const {
 
 bool RowPieces::has_wrong_values() const {
   // Old releases print the largest rounding error there, which is far below 1.
-  return !(check(0).value_or(0) < 1 && check(1).value_or(0) < 1);
+  const bool is_right = check(0).value_or(0) < 1 && check(1).value_or(0) < 1; // A NaN is not.
+  return !is_right;
 }
 
 } // namespace rackcast::formats::nccl_tests
