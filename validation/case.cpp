@@ -20,16 +20,6 @@ std::string failure_at(const Row& row, std::string_view message) {
              : position.describe(message);
 }
 
-std::vector<double> outputs_of_run(const Case& measured, const scenario::ScenarioSpec& spec) {
-  const scenario::Outcome outcome = run(spec);
-  std::vector<double> values;
-  values.reserve(measured.outputs.size());
-  for (const Output& output : measured.outputs) {
-    values.push_back(output.figure(outcome.jobs.front()) * output.scale);
-  }
-  return values;
-}
-
 /// The columns that may steer a scenario: all but those that say where a row ran and what was measured.
 std::vector<std::string_view> setup_columns(const Table& table) {
   constexpr std::array<std::string_view, 15> others{
@@ -127,6 +117,16 @@ RowScenario scenario_of_case(const Case& measured, const Catalog& catalog) {
   } catch (const InputError& error) {
     throw InputError(failure_at(measured.row, error.what()));
   }
+}
+
+std::vector<double> outputs_of_run(const Case& measured, const scenario::ScenarioSpec& spec) {
+  const scenario::Outcome outcome = run(spec);
+  std::vector<double> values;
+  values.reserve(measured.outputs.size());
+  for (const Output& output : measured.outputs) {
+    values.push_back(output.figure(outcome.jobs.front()) * output.scale);
+  }
+  return values;
 }
 
 std::vector<double> simulate_case(const Case& measured, const Catalog& catalog) {

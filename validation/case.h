@@ -60,6 +60,8 @@ struct RowScenario {
 /// row's file and line, if no scenario expresses it.
 RowScenario scenario_of_case(const Case& measured, const Catalog& catalog);
 
+/// Runs `spec`, which stands for the case, and returns the case's outputs.
+std::vector<double> outputs_of_run(const Case& measured, const scenario::ScenarioSpec& spec);
 /// Runs a case's scenario. Returns its outputs, or throws as scenario_of_case() and run() do.
 std::vector<double> simulate_case(const Case& measured, const Catalog& catalog);
 /// For each case, the position of the first that has its `setup`.

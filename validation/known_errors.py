@@ -226,11 +226,10 @@ def known_errors(samples: Iterable[Sample]) -> list[list[str]]:
         if cell == cells_holding(cell)[-1] or (
             sources >= FEWEST_SOURCES and len(members[cell]) >= FEWEST_SAMPLES
         ):
-            error = max(
-                quantile((sample.ratio for sample in members[cell]), coverage_of(cell))
-                - 1,
-                0,
-            )
+            ratios = [sample.ratio for sample in members[cell]]
+            # A model that has erred on the slow side so far may err as much on the other side at the next site.
+            usual = statistics.median(abs(ratio - 1) for ratio in ratios)
+            error = max(quantile(ratios, coverage_of(cell)) - 1, usual)
             lines.append([*cell, f"{error:.3f}", str(len(members[cell])), str(sources)])
     return lines
 

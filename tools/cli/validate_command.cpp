@@ -7,6 +7,7 @@
 #include "tools/report/text/layout.h"
 #include "tools/report/text/summary.h"
 #include "validation/acceptance/acceptance.h"
+#include "validation/acceptance/unstated_settings.h"
 #include "validation/grouping.h"
 #include "validation/rows/write_scenario.h"
 #include "validation/scores/scores.h"
@@ -116,6 +117,9 @@ bool validate_command(const ValidateArguments& arguments) {
     throw InputError(measurements.cases.front().failure);
   }
 
+  const std::vector<std::string> remarks =
+      arguments.tolerance ? validation::adopt_unstated_settings(measurements.cases, catalog)
+                          : std::vector<std::string>{};
   const Record report;
   report.set("version", scenario::format_version);
   write_scores(report, measurements.cases, arguments.by_columns);
@@ -125,6 +129,7 @@ bool validate_command(const ValidateArguments& arguments) {
     const validation::KnownErrors known{
         arguments.profile.empty() ? Node{} : load_yaml({arguments.profile, arguments.input.ledger})};
     verdict = judge(files, known, catalog, tolerance);
+    verdict.remarks.insert(verdict.remarks.end(), remarks.begin(), remarks.end());
     write_verdict(report.child("acceptance"), verdict);
   }
   if (predictions) {

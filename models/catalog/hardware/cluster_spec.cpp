@@ -46,9 +46,9 @@ void complete_node(NodeSpec& node) {
   default_to(node.nvlink_domain, node.gpus);
   default_to(node.nics, std::min(node.gpus, 64));
   default_to(node.pcie_generation, node.gpu.pcie_generation);
-  // The links between sockets grow with PCIe's generation, and carry a little more than one slot does.
-  default_to(node.cpu_link_rate, *node.pcie_generation >= 5 ? 80_GBps : 40_GBps);
+  // A published all-reduce on two islands of H200 NVL needs more than the usual rate between sockets.
   const bool has_islands = node.interior == Interior::mesh && node.island_gpus() < node.gpus;
+  default_to(node.cpu_link_rate, has_islands && *node.pcie_generation >= 5 ? 80_GBps : 40_GBps);
   const bool on_baseboard =
       node.interior == Interior::nvswitch || (node.interior == Interior::mesh && !has_islands);
   node.pcie_switches = std::min(node.pcie_switches.value_or(on_baseboard ? *node.nics : 0), node.gpus);

@@ -23,6 +23,20 @@ std::string collective_on(std::string_view cluster, std::string_view keys) {
 
 } // namespace
 
+TEST_CASE("an uneven all-to-all, a gather and a scatter wait for their busiest NIC") {
+  const auto seconds_of = [](std::string_view keys) {
+    return collective_seconds(bare(4, "50GB/s", fmt::format("[collective: {{size: 1GB, {}}}]", keys)));
+  };
+  // Half of every buffer is for rank 0, which gets 1.5 GB from the three others.
+  CHECK(seconds_of("op: all_to_all, receive_shares: [6, 3, 3, 0]") == near(1.5 / 50));
+  CHECK(seconds_of("op: all_to_all, send_shares: [6, 3, 3, 0]") == near(1.5 / 50));
+  CHECK(seconds_of("op: gather") == near(0.75 / 50));
+  CHECK(seconds_of("op: scatter") == near(0.75 / 50));
+  CHECK_THROWS_WITH(seconds_of("op: all_to_all, send_shares: [1, 2]"),
+                    doctest::Contains("each of the 4 ranks"));
+  CHECK_THROWS_WITH(seconds_of("receive_shares: [1, 1, 1, 2]"), doctest::Contains("set op to all_to_all"));
+}
+
 TEST_CASE("a bare ring all-reduce takes 2(n-1)S/(nB) at any rank count, size and rate") {
   for (const char* const network : collective_back_ends) {
     CAPTURE(network);

@@ -6,7 +6,7 @@ namespace {
 Result bare_on_packets(int ranks, std::string_view keys, const std::string& rate = "50GB/s",
                        Settings settings = {}) {
   settings.emplace_back("network", "packet");
-  return run(bare(ranks, rate, fmt::format("[collective: {{op: all_reduce, {}}}]", keys)), settings);
+  return run(bare(ranks, rate, fmt::format("[collective: {{{}}}]", keys)), settings);
 }
 
 void check_agreement(std::string_view cluster, std::string_view keys) {
@@ -49,6 +49,18 @@ TEST_CASE("SHARP carries one stream on each link of its tree") {
   CHECK(result.number("time_s") == near(64e6 / 50e9, 0.1));
   // Eight NICs, four leaves and a spine: 12 cables, both ways.
   CHECK(result.number("network.packet_hops") == near(24 * 64e6 / 4096, 0.02));
+}
+
+TEST_CASE("SHARP gathers each rank's part up its tree, and multicasts the whole") {
+  // Each NIC gets, or in a reduce-scatter sends, all 64 MB. The other way it carries only its own eighth.
+  for (const std::string op : {"all_gather", "reduce_scatter"}) {
+    const Result result =
+        bare_on_packets(8, "algorithm: collnet_direct, size: 64MB, op: " + op, "50GB/s",
+                        {{"cluster.fabric.topology", "fat-tree"}, {"cluster.fabric.switch_ports", "4"}});
+    CHECK(result.number("time_s") == near(64e6 / 50e9, 0.1));
+    // Twelve cables carry it all one way. The other way, eight carry an eighth and four a quarter.
+    CHECK(result.number("network.packet_hops") == near((12 + 1 + 1) * 64e6 / 4096, 0.02));
+  }
 }
 
 TEST_CASE("packets and flows agree within 3% on large collectives that meet no congestion") {

@@ -251,6 +251,30 @@ TEST_CASE("trays of one rack with NVLink off between them are held to their NICs
   }
 }
 
+TEST_CASE("a run whose smallest sizes show EFA is judged as one over EFA, and still fails if it is slow") {
+  const TemporaryFolder folder;
+  std::string stated = "gpu,op,ranks,nodes,fabric,bytes,time_us\n";
+  for (std::int64_t bytes = 64; bytes <= 1 << 30; bytes *= 4) {
+    stated += fmt::format("h100,all_reduce,16,2,efa,{},1\n", bytes);
+  }
+  folder.write("stated.csv", stated);
+  REQUIRE(run_rackcast(folder, "validate stated.csv --predictions made.csv").status == 0);
+  const Table made = parse_table(read_text_file(folder.path() / "made.csv", 1), "");
+  for (const auto& [slowdown, status] : {std::pair{1.0, 0}, {2.0, 4}}) {
+    std::string unstated = "gpu,op,ranks,nodes,bytes,time_us\n";
+    for (const Row& row : made.rows) {
+      const double factor = row.get<double>("bytes") >= 1 << 26 ? slowdown : 1;
+      unstated += fmt::format("h100,all_reduce,16,2,{},{}\n", row.text("bytes"),
+                              row.get<double>("predicted") * factor);
+    }
+    folder.write("run.csv", unstated);
+    const Acceptance verdict{folder, "run.csv"};
+    CHECK(verdict.outcome.status == status);
+    CHECK(holds(verdict.outcome.output, "has the times of a run over EFA"));
+    CHECK_FALSE(holds(Acceptance(folder, "run.csv --cluster dgx-h100").outcome.output, "over EFA"));
+  }
+}
+
 TEST_CASE("an operation that nobody has published is judged loosely, and a remark says so") {
   const TemporaryFolder folder;
 
@@ -281,8 +305,9 @@ TEST_CASE("real logs of healthy clusters pass, and those of sick ones fail" * ne
   const TemporaryFolder folder;
   std::filesystem::create_directory_symlink(shared_path("samples"), folder.path() / "s");
   for (const char* file : {"nccl_tests/new_five_tests_double.log", "nccl_tests/mpirun_tag_inside_rows.log",
-                           "nccl_tests/old_allgather_no_redop.log", "nvbandwidth/h800_all_tests.txt",
-                           "ibstat/h100_ndr400_unused_eth_down.txt", "xid_log/xid13_43_decode_iso.log"}) {
+                           "nccl_tests/old_allgather_no_redop.log", "nccl_tests/elided_banner_rank127.log",
+                           "nvbandwidth/h800_all_tests.txt", "ibstat/h100_ndr400_unused_eth_down.txt",
+                           "xid_log/xid13_43_decode_iso.log"}) {
     INFO(std::string{file});
     CHECK(Acceptance{folder, fmt::format("s/{}", file)}.outcome.status == 0);
   }
