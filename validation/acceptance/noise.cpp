@@ -31,10 +31,13 @@ Noise::Noise(std::span<const Curve> curves, const WorkNumbers& works) {
   constexpr std::size_t fewest_differences = 16;
   constexpr double deviations_per_median = 1.4826; // Of a normal distribution.
   constexpr double rows_in_a_difference = 4;
+  // Such an estimate is itself off by this over the root of its count, and a low one raises false alarms.
+  constexpr double error_of_estimate = 1.17;
   for (const auto& [key, values] : differences) {
     if (values.size() >= fewest_differences) {
       of_a_row_[key.first][key.second] =
-          deviations_per_median * quantile_of(values, 0.5) / std::sqrt(rows_in_a_difference);
+          deviations_per_median * quantile_of(values, 0.5) / std::sqrt(rows_in_a_difference) *
+          (1 + error_of_estimate / std::sqrt(static_cast<double>(values.size())));
     }
   }
   // A normal tail beyond z is under exp(-z^2 / 2), and at these z about a tenth of that.
