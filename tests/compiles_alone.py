@@ -1,7 +1,8 @@
 #!/usr/bin/python3
 """Checks that each source file includes what it uses of the project, which a unity build hides.
 
-Usage: tests/compiles_alone.py BUILD_DIR
+Usage: tests/compiles_alone.py BUILD_DIR [FILE...]
+With no files it checks them all, which takes several minutes.
 """
 
 import json
@@ -18,7 +19,7 @@ CLANG = ["clang++-19", "-std=c++20", "-w"]
 HEADERS = "algorithm chrono cmath filesystem functional map memory optional ranges set span unordered_map variant"
 
 
-def sources(build):
+def sources(build, chosen):
     """Each file of a folder's unit, with the unit's include paths and definitions."""
     for unit in json.loads((build / "compile_commands.json").read_text()):
         if "/Unity/" in unit["file"] and "/tests/" not in unit["file"]:
@@ -27,11 +28,13 @@ def sources(build):
                 word for word in words if word.startswith(("-I", "-D", "-isystem"))
             ]
             for file in re.findall(r'#include "(.+)"', Path(unit["file"]).read_text()):
-                yield [*flags, file]
+                if not chosen or Path(file).resolve() in chosen:
+                    yield [*flags, file]
 
 
 def main():
     build = Path(sys.argv[1]).resolve()
+    chosen = {Path(file).resolve() for file in sys.argv[2:]}
     header, compiled = build / "standard.h", build / "standard.pch"
     header.write_text("".join(f"#include <{name}>\n" for name in HEADERS.split()))
     subprocess.run(
@@ -48,13 +51,13 @@ def main():
     )
     commands = [
         [*CLANG, "-fsyntax-only", "-include-pch", compiled, *source]
-        for source in sources(build)
+        for source in sources(build, chosen)
     ]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         statuses = list(
             pool.map(lambda command: subprocess.call(command, cwd=build), commands)
         )
-    sys.exit(not statuses or any(statuses))
+    sys.exit(any(statuses) or not (statuses or chosen))
 
 
 if __name__ == "__main__":

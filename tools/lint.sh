@@ -30,5 +30,5 @@ cmake --build build-lint --target chakra_messages >/dev/null
 clang-tidy-19 --quiet tests/packages/program/main.cpp tests/compatibility/*/program.cpp tests/fuzz/libfuzzer_entry.cpp -- \
   -std=c++20 -I. -Iinclude '-DRACKCAST_SOURCE_DIR="."'
 
-echo "each file alone"
-tests/compiles_alone.py build-lint
+echo "each recently changed file alone"
+git log -30 --name-only --format= -z | xargs -0 tests/compiles_alone.py build-lint
