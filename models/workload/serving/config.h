@@ -5,6 +5,7 @@
 #include "models/catalog/software/engine_spec.h"
 #include "models/workload/layers/model_layers.h"
 #include "models/workload/serving/request_source.h"
+#include "models/workload/serving/weight_format.h"
 
 namespace rackcast::workload {
 
@@ -23,6 +24,24 @@ struct LatencyTarget {
   [[nodiscard]] bool any() const { return first_token || per_token || latency; }
 };
 
+/// Replicas that only take in prompts, and send each one's KV cache to a replica that decodes.
+struct PrefillPool {
+  int replicas = 1;
+  int tp = 1;
+  int pp = 1;
+  int ep = 1;
+  int attention_dp = 1;
+
+  [[nodiscard]] int gpus_per_replica() const { return tp * attention_dp * pp; }
+};
+
+/// Speculative decoding: a draft proposes `tokens`, and one pass of the model checks them all.
+struct Speculation {
+  int tokens = 1;
+  /// The chance that a draft token is accepted, given that the one before was.
+  double acceptance = 0;
+};
+
 struct ServeConfig {
   catalog::ModelShape model;
   /// The model's, from choose_for().
@@ -30,11 +49,17 @@ struct ServeConfig {
   catalog::EngineSpec engine;
   catalog::AttentionSpec attention;
   Precision precision = Precision::bf16;
+  /// Where they are stored narrower than `precision`.
+  std::optional<WeightFormat> weights;
   std::optional<Precision> kv_precision;
   int tp = 1;
   int pp = 1;
   int ep = 1;
+  /// Groups of tp ranks in a stage. Each has its own requests and KV cache, and all share the experts.
+  int attention_dp = 1;
   int replicas = 1;
+  std::optional<PrefillPool> prefill;
+  std::optional<Speculation> speculation;
   /// `parallel.dp`, which sets `replicas` too.
   std::optional<int> dp;
   std::optional<RequestRouting> routing;
@@ -51,7 +76,8 @@ struct ServeConfig {
 
   /// Whether it is a language model, with a KV cache and continuous batching. Others have a fixed shape.
   [[nodiscard]] bool generates() const { return model.family == catalog::ModelFamily::decoder; }
-  [[nodiscard]] int gpus_per_replica() const { return tp * pp; }
+  [[nodiscard]] int gpus_per_stage() const { return tp * attention_dp; }
+  [[nodiscard]] int gpus_per_replica() const { return gpus_per_stage() * pp; }
 
   void declare(Keys& keys, const Catalog& catalog);
   /// Throws BadSetting for keys that disagree with each other or with the model.

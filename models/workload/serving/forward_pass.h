@@ -8,7 +8,7 @@
 namespace rackcast::workload {
 
 /// One batch, as far as its cost depends on it. Each part gives operations of its own, and none if it is
-/// zero.
+/// zero. With data-parallel attention it is that of the group which the others wait for.
 struct BatchShape {
   /// Rows of the layers' GEMMs, padding included. For a ResNet, images.
   std::int64_t tokens = 0;
@@ -23,6 +23,11 @@ struct BatchShape {
   double prompt_scores = 0;
   /// Replayed as a CUDA graph.
   bool graph = false;
+  /// With data-parallel attention: `tokens`, summed over the groups.
+  std::int64_t all_tokens = 0;
+  /// With speculation: the sequences for which the draft then proposes tokens. Each of `decodes` counts its
+  /// draft tokens among `tokens` and `answers`.
+  std::int64_t drafted = 0;
 
   bool operator==(const BatchShape&) const = default;
 };
