@@ -187,6 +187,8 @@ std::vector<ServedRequest> RequestSource::draw(std::uint64_t seed, std::optional
   for (std::size_t i = 0; i < most; ++i) {
     if (replayed) {
       seconds = traced[i].seconds / speedup.value_or(1);
+    } else if (!arrival_seconds.empty()) {
+      seconds = arrival_seconds.at(i);
     } else if (per_second) {
       seconds = arrivals == ArrivalPattern::even ? static_cast<double>(i) / *per_second
                                                  : seconds + gaps.exponential(1 / *per_second);

@@ -33,6 +33,8 @@ struct RequestSource {
   std::shared_ptr<const RequestTrace> recorded;
   std::optional<double> speedup;
   std::optional<TraceTimeUnit> time_unit;
+  /// No key: with a rate and a count, the second at which each request comes, in place of a drawn one.
+  std::vector<double> arrival_seconds;
 
   void declare(Keys& keys);
   /// Reads the trace, if there is one. Throws InputError for a faulty one, or BadSetting.

@@ -228,6 +228,9 @@ private:
         .peak_bytes = service_->sizing().bytes(),
         .gpus = std::ssize(gpus_) * world_->devices.fraction()};
     served.judge(log.requests, config_);
+    if (spec_.keeps_requests) {
+      served.each_request = log.requests;
+    }
     return served;
   }
 

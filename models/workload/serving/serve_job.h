@@ -9,6 +9,8 @@ namespace rackcast::workload {
 struct ServeSpec final : JobSpec {
   ServeConfig config;
   collective::NcclSettings nccl;
+  /// No key: whether the outcome keeps `each_request`.
+  bool keeps_requests = false;
 
   [[nodiscard]] JobKind kind() const override;
   void declare(Keys& keys, const Catalog& catalog) override;

@@ -57,6 +57,8 @@ struct ServeOutcome {
   double peak_bytes = 0;
   /// In whole GPUs, so that a share counts as a fraction.
   double gpus = 0;
+  /// In order of arrival, if the spec `keeps_requests`.
+  std::vector<ServedRequest> each_request;
 
   /// Fills in what the clients saw: the latencies, `overloaded` and `target`.
   void judge(std::span<const ServedRequest> served, const ServeConfig& config);
