@@ -26,4 +26,11 @@ inline double quantile_of(std::vector<double> values, double share) {
   return quantile_of_sorted(values, share);
 }
 
+/// The mean of the largest of `draws` standard normal values, to about 0.03. It is the quantile at Blom's
+/// plotting position, by Tukey's lambda distribution.
+inline double expected_largest_normal(int draws) {
+  const double share = (draws - 0.375) / (draws + 0.25);
+  return 4.91 * (std::pow(share, 0.14) - std::pow(1 - share, 0.14));
+}
+
 } // namespace rackcast

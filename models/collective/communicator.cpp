@@ -79,10 +79,14 @@ bool same_links(const topology::Path& a, const topology::Path& b) {
          });
 }
 
+} // namespace
+
 /// Plans the calls of one communicator, building each of its paths once.
 class Planner {
 public:
-  Planner(NcclState& state, std::span<const GpuId> gpus, std::uint64_t id) : state_(&state) {
+  Planner(NcclState& state, std::span<const GpuId> gpus, std::uint64_t id,
+          std::optional<PeerAllReduce> own = {})
+      : state_(&state), own_(own) {
     const auto [entry, fresh] = state.shapes.try_emplace(layout_key(*state.topology, gpus));
     shape_ = &entry->second;
     if (fresh) {
@@ -103,6 +107,8 @@ public:
       plan_tokens(plan);
     } else if (group_->ranks() < 2 || call.size == Bytes{}) {
       plan.launch = costs().overheads() ? costs().local().launch : Time{};
+    } else if (reads_peers(call)) {
+      plan_peer_reads(plan);
     } else if (point_to_point(call.op)) {
       plan_exchange(plan);
     } else {
@@ -186,26 +192,59 @@ private:
     fill(plan, chosen, paths_for(*chosen.profile, chosen.channels), plan.call.size.real() / chosen.channels);
   }
 
+  const Exchange::Loads& loads_of(const Exchange& exchange, CollectiveCall pattern) {
+    pattern.size = {};
+    const auto known = std::ranges::find(exchanges_, pattern, &decltype(exchanges_)::value_type::first);
+    return (known != exchanges_.end() ? *known
+                                      : exchanges_.emplace_back(std::move(pattern), exchange.loads()))
+        .second;
+  }
+
   void plan_exchange(CollectivePlan& plan) {
     const CollectiveCall& call = plan.call;
     const Exchange exchange{*group_, call};
     state_->pxn_possible |=
         layout().spans_fabric() && !layout().one_rank_per_domain() && can_relay(group_->node());
-    CollectiveCall pattern = call;
-    pattern.size = {};
-    auto known = std::ranges::find(exchanges_, pattern, &decltype(exchanges_)::value_type::first);
-    if (known == exchanges_.end()) {
-      known = exchanges_.emplace(known, std::move(pattern), exchange.loads());
-    }
+    const Exchange::Loads& loads = loads_of(exchange, call);
     // Sends and receives have no LL128, and heed the key `protocol` but not NCCL_PROTO.
     const catalog::Protocol wanted =
         settings().protocol.value_or(costs().overheads() ? exchange.protocol() : catalog::Protocol::simple);
     const catalog::Protocol protocol = wanted == catalog::Protocol::ll ? wanted : catalog::Protocol::simple;
-    const CallDemand demand = exchange.demand(known->second, protocol);
+    const CallDemand demand = exchange.demand(loads, protocol);
     const Candidate chosen{nullptr, protocol, exchange.busy_channels(), demand.hbm_bytes,
                            costs().time(demand, protocol)};
     plan.delivered_bytes = exchange.delivered_bytes();
-    fill(plan, chosen, {&known->second.path, 1}, call.size.real());
+    fill(plan, chosen, {&loads.path, 1}, call.size.real());
+  }
+
+  [[nodiscard]] bool reads_peers(const CollectiveCall& call) const {
+    return own_ && call.op == CollectiveOp::all_reduce && call.size <= own_->most_bytes &&
+           costs().overheads() && !layout().spans_fabric() && layout().on_nvlink &&
+           (layout().has_nvswitch || group_->ranks() == 2) && !settings().narrows_choice();
+  }
+
+  /// On the links it is an all-to-all, of a whole buffer to each peer or of two parts of one.
+  void plan_peer_reads(CollectivePlan& plan) {
+    const int ranks = group_->ranks();
+    const double size = plan.call.size.real();
+    plan.call = {CollectiveOp::all_to_all, plan.call.size};
+    const Exchange::Loads& loads = loads_of(Exchange{*group_, plan.call}, plan.call);
+    const double byte_seconds = loads.ports.local / own_->efficiency;
+    const Time barrier = own_->barrier * std::log2(ranks);
+    const bool one_shot = (ranks - 2) * size * byte_seconds <= barrier.seconds();
+    const double bytes = (one_shot ? ranks : 2) * size;
+    const GpuSpec& gpu = group_->node().gpu;
+    const CallTiming timing{.launch =
+                                (gpu.tuning.kernel_latency + barrier * (one_shot ? 1.0 : 2.0)).seconds(),
+                            .drain = bytes * byte_seconds,
+                            .tail = loads.path->latency.seconds(),
+                            .chunking = {.chunk = Bytes{std::llround(std::ceil(bytes / ranks))},
+                                         .least_drain = Time::from_seconds(bytes * byte_seconds)}};
+    plan.algorithm = one_shot ? "one_shot" : "two_shot";
+    plan.call.size = Bytes{std::llround(bytes)};
+    plan.delivered_bytes = bytes * (ranks - 1);
+    fill(plan, {.channels = layout().channels.collective, .hbm_bytes = bytes + size, .timing = timing},
+         {&loads.path, 1}, bytes);
   }
 
   void plan_tokens(CollectivePlan& plan) {
@@ -242,6 +281,7 @@ private:
   }
 
   NcclState* state_;
+  std::optional<PeerAllReduce> own_;
   Shape* shape_ = nullptr;
   std::shared_ptr<const Group> group_;
   std::map<const Profile*, Time> wire_latencies_;
@@ -252,7 +292,9 @@ private:
   std::vector<TokenTraffic> token_traffic_;
 };
 
-} // namespace
+CollectivePlan Communicator::plan(const CollectiveCall& call) {
+  return planner_->plan(call);
+}
 
 Nccl::Nccl(const Topology& topology, const Catalog& catalog, const NcclSettings& settings, bool overheads)
     : state_(std::make_shared<NcclState>(NcclState{&topology, settings})) {
@@ -305,6 +347,11 @@ void Nccl::warn_of_idle_settings(Warnings& warnings) const {
   for (const std::string& variable : settings.env.unmodelled) {
     warn_if(true, printable(variable), "Rackcast does not model it");
   }
+}
+
+Communicator Nccl::communicator(std::span<const GpuId> ranks, std::uint64_t id,
+                                std::optional<PeerAllReduce> own) const {
+  return Communicator{std::make_shared<Planner>(*state_, ranks, id, own)};
 }
 
 std::vector<CollectivePlan> Nccl::plan(std::span<const GpuId> ranks, std::uint64_t id,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/catalog/catalog.h"
+#include "models/collective/peer_all_reduce.h"
 #include "models/collective/plan.h"
 #include "models/collective/settings.h"
 #include "models/topology/topology.h"
@@ -9,6 +10,19 @@
 namespace rackcast::collective {
 
 struct NcclState;
+class Planner;
+
+/// Plans one group's calls as they come. The plans share their paths.
+class Communicator {
+public:
+  explicit Communicator(std::shared_ptr<Planner> planner) : planner_(std::move(planner)) {}
+
+  /// Throws BadSetting as Nccl::plan() does.
+  CollectivePlan plan(const CollectiveCall& call);
+
+private:
+  std::shared_ptr<Planner> planner_;
+};
 
 /// NCCL, and the expert dispatchers beside it, as one job has them on one cluster.
 class Nccl {
@@ -22,6 +36,10 @@ public:
   /// run it, this throws BadSetting as the constructor does. So it does for ranks in several pools.
   [[nodiscard]] std::vector<CollectivePlan> plan(std::span<const GpuId> ranks, std::uint64_t id,
                                                  std::span<const CollectiveCall> calls) const;
+  /// For calls that are not known beforehand. It must not outlive this. `own` takes the all-reduces that it
+  /// can, unless the settings choose an algorithm or a protocol.
+  [[nodiscard]] Communicator communicator(std::span<const GpuId> ranks, std::uint64_t id,
+                                          std::optional<PeerAllReduce> own) const;
 
   /// Warns of each setting that has changed none of the plans so far.
   void warn_of_idle_settings(Warnings& warnings) const;

@@ -175,7 +175,11 @@ KernelCost cost_of(const GpuSpec& gpu, const Attention& attention, GpuOffer offe
   KernelCost cost;
   if (attention.implementation.fused) {
     cost = roofline_cost(gpu, FusedAttention{gpu, attention}.demand(offer), offer);
-    cost.seconds += attention.implementation.call_latency.seconds();
+    const catalog::AttentionSpec& spec = attention.implementation;
+    // Half of the ramp is lost by a call that streams for as long as it lasts.
+    const double streaming = cost.hbm_bytes / gpu.memory_bandwidth.bytes_per_s();
+    const double ramp = spec.call_ramp.seconds();
+    cost.seconds += spec.call_latency.seconds() + ramp * streaming / (streaming + ramp);
   } else {
     cost = unfused_attention_cost(gpu, attention, offer);
   }

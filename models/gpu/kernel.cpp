@@ -52,6 +52,9 @@ double result_bytes(Precision precision) {
 }
 
 double weight_bytes(const Gemm& gemm) {
+  if (gemm.packed_bytes) {
+    return *gemm.packed_bytes;
+  }
   // Half of a sparse operand's values are stored, with two bits each for their places.
   return gemm.sparse ? (element_bytes(gemm.precision) + 0.25) / 2 : element_bytes(gemm.precision);
 }

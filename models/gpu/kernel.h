@@ -20,6 +20,9 @@ struct Gemm {
   bool sustained = false;
   /// The (k x n) operand is 2:4 sparse.
   bool sparse = false;
+  /// The bytes of one element of that operand with its share of the scales, where it is stored narrower than
+  /// `precision` and unpacked in the main loop.
+  std::optional<double> packed_bytes;
   /// A serving engine's linear layer: one kernel quantises the 16-bit input row by row, and the GEMM applies
   /// the scales.
   bool cast = false;

@@ -6,6 +6,14 @@ engines:
     attention_efficiency: 1
     pointwise_traffic: 1.2
     sequence_time: 20us
+    expert_efficiency: 0.9
+    unpacking_efficiency: 0.8
+    step_time: 1us
+    request_time: 5ms
+    tokenising_time: 2us
+    all_reduce_limit: 8MiB
+    all_reduce_barrier: 2us
+    all_reduce_efficiency: 0.7
 
   tensorrt-llm:
     base: any

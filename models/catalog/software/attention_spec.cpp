@@ -24,7 +24,10 @@ void AttentionSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
   keys.add("decode_block_latency", decode_block_latency, "The same for a decoding block.")
       .fitted(0.2e-6, 12e-6);
   keys.add("call_latency", call_latency, "The time of the small kernels around the main one.")
-      .fitted(1e-6, 40e-6);
+      .fitted(0.1e-6, 60e-6);
+  keys.add("call_ramp", call_ramp,
+           "What a call loses until every SM streams, and in merging its parts. A short call loses less.")
+      .fitted(0.5e-6, 80e-6);
 }
 
 } // namespace rackcast::catalog

@@ -48,6 +48,26 @@ void EngineSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
       .fitted(1e-6, 150e-6);
   keys.add("sequence_time", sequence_time, "The host's time for each sequence of a batch.")
       .fitted(1e-6, 200e-6);
+  keys.add("expert_efficiency", expert_efficiency, "The speed of its experts' GEMMs over its other GEMMs'.")
+      .fitted(0.4, 1.4);
+  keys.add("unpacking_efficiency", unpacking_efficiency,
+           "What is left of a GEMM's speed when it widens its weights without the tensor cores' help.")
+      .fitted(0.3, 1.2);
+  keys.add("step_time", step_time,
+           "What casts, copies and fills add to each pointwise step, such as a norm or a permutation.")
+      .fitted(0, 10e-6);
+  keys.add("request_time", request_time,
+           "Its server's time to take in a request and to send the first token, beside tokenising.")
+      .fitted(0, 0.2);
+  keys.add("tokenising_time", tokenising_time, "The same for each token of the prompt.").fitted(0, 20e-6);
+  keys.add("all_reduce_limit", all_reduce_limit,
+           "The largest all-reduce that its own kernel takes, among GPUs on NVLink. NCCL takes the rest.")
+      .range(0, 1e12);
+  keys.add("all_reduce_barrier", all_reduce_barrier,
+           "That kernel's time for the ranks to signal each other, for each doubling of their number.")
+      .fitted(0.3e-6, 15e-6);
+  keys.add("all_reduce_efficiency", all_reduce_efficiency, "The share of NVLink's rate that it reaches.")
+      .fitted(0.2, 1);
   keys.add("validated", validated, "Whether any graded measurement used this engine.");
 }
 

@@ -35,6 +35,16 @@ struct EngineSpec {
   double pointwise_traffic = 1;
   Time launch_time = 20_us;
   Time sequence_time = 20_us;
+  double expert_efficiency = 1;
+  double unpacking_efficiency = 1;
+  Time step_time;
+  Time request_time;
+  Time tokenising_time;
+
+  /// Its own all-reduce. See collective::PeerAllReduce.
+  Bytes all_reduce_limit;
+  Time all_reduce_barrier = 2_us;
+  double all_reduce_efficiency = 0.7;
 
   /// Whether any graded measurement used this engine.
   bool validated = false;

@@ -2,6 +2,7 @@
 
 #include "models/collective/expert_exchange.h"
 #include "sim/arithmetic.h"
+#include "sim/statistics.h"
 
 #include <algorithm>
 #include <cmath>
@@ -21,7 +22,7 @@ void permute(PartWriter& out, double tokens, double copies, Direction direction)
 }
 
 double own_tokens(const RankShape& rank) {
-  return static_cast<double>(rank.resident(rank.tokens));
+  return static_cast<double>(rank.resident(rank.tokens)) / rank.token_holders;
 }
 
 ExpertLoad exchanged_load(const catalog::ModelShape& model, const RankShape& rank) {
@@ -127,29 +128,53 @@ void exchanged_combine(PartWriter& out, const ExpertLoad& load) {
   }
 }
 
-/// Tokens choose experts evenly, so a small batch reads only some of them.
-ExpertLoad replicated_load(const catalog::ModelShape& model, const RankShape& rank) {
-  const auto tokens = static_cast<double>(rank.tokens);
+/// Tokens choose experts at random, so a small batch reads only some of them. Ranks wait for the one that
+/// chance has given the most.
+ExpertLoad busiest_load(const catalog::ModelShape& model, const RankShape& rank) {
+  const auto tokens = static_cast<double>(rank.routed_tokens);
   const int experts = model.experts / rank.ep;
-  const double copies = tokens * model.top_k / rank.ep;
+  const double deviations = expected_largest_normal(rank.ep);
+  const double mean_copies = tokens * model.top_k / rank.ep;
+  const double copies =
+      std::min(mean_copies + deviations * std::sqrt(mean_copies), tokens * std::min(model.top_k, experts));
   const double idle = std::pow(1 - 1.0 * model.top_k / model.experts, tokens);
-  const std::int64_t active = std::max<std::int64_t>(std::llround(experts * (1 - idle)), 1);
+  const double used = experts * (1 - idle) + deviations * std::sqrt(experts * idle * (1 - idle));
+  const std::int64_t active = std::clamp<std::int64_t>(std::llround(std::min(used, copies)), 1, experts);
   const double each = copies / static_cast<double>(active);
-  return {copies, active, std::llround(std::ceil(each)), each, Linear::Split::column};
+  return {copies, active, std::llround(std::ceil(each)), each, Linear::Split::column, true};
+}
+
+ExpertLoad served_exchange_load(const catalog::ModelShape& model, const RankShape& rank) {
+  ExpertLoad load = busiest_load(model, rank);
+  load.copies = own_tokens(rank) * model.top_k;
+  return load;
+}
+
+/// Between the groups of data-parallel attention.
+void share_among_groups(PartWriter& out, collective::CollectiveOp op) {
+  const RankShape& rank = out.rank();
+  if (rank.ep * rank.expert_tp > rank.tp) {
+    out.exchange({LayerExchange::Group::expert, op,
+                  rank.activation_bytes * rank.routed_tokens * out.model().routed_width()});
+  }
 }
 
 void replicated_dispatch(PartWriter& out, const ExpertLoad& load, void (*beside)(PartWriter& out)) {
   beside(out);
-  permute(out, own_tokens(out.rank()), load.copies, Direction::dispatch);
+  share_among_groups(out, collective::CollectiveOp::all_gather);
+  permute(out, static_cast<double>(out.rank().routed_tokens), load.copies, Direction::dispatch);
 }
 
 void replicated_combine(PartWriter& out, const ExpertLoad& load) {
-  permute(out, own_tokens(out.rank()), load.copies, Direction::combine);
+  permute(out, static_cast<double>(out.rank().routed_tokens), load.copies, Direction::combine);
+  share_among_groups(out, collective::CollectiveOp::reduce_scatter);
 }
 
 } // namespace
 
 const ExpertDispatcher exchanging_dispatcher{exchanged_load, exchanged_dispatch, exchanged_combine};
-const ExpertDispatcher replicated_dispatcher{replicated_load, replicated_dispatch, replicated_combine};
+const ExpertDispatcher served_exchange_dispatcher{served_exchange_load, exchanged_dispatch,
+                                                  exchanged_combine};
+const ExpertDispatcher replicated_dispatcher{busiest_load, replicated_dispatch, replicated_combine};
 
 } // namespace rackcast::workload

@@ -30,7 +30,9 @@ struct ExpertDispatcher {
 /// Tokens travel between expert-parallel ranks as RankShape::experts says, and then to every rank that has a
 /// part of the expert.
 extern const ExpertDispatcher exchanging_dispatcher;
-/// Every tensor-parallel rank has all the tokens, and picks out those for its own experts.
+/// The same exchanges for a serving engine's batch, which may leave experts idle.
+extern const ExpertDispatcher served_exchange_dispatcher;
+/// Every rank has all the tokens, or gathers them, and picks out those for its own experts.
 extern const ExpertDispatcher replicated_dispatcher;
 
 } // namespace rackcast::workload

@@ -35,6 +35,10 @@ struct RankShape {
   /// The load on each expert-parallel rank, and on this one.
   ExpertShares shares;
   double share = 1;
+  /// In serving: the tokens that all the expert-parallel ranks route, and the ranks that hold the same tokens
+  /// and each send a part of them.
+  std::int64_t routed_tokens = 0;
+  int token_holders = 1;
 
   /// How many of a GEMM's `rows` the rank holds between GEMMs.
   [[nodiscard]] std::int64_t resident(std::int64_t rows) const {

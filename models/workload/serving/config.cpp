@@ -119,6 +119,8 @@ void ServeConfig::declare(Keys& keys, const Catalog& catalog) {
       replicas = dp.value_or(1);
     };
   });
+  keys.section("experts", "How tokens reach their experts, where ep spans the groups of attention_dp.",
+               [this, &catalog](Keys& inner) { experts.declare(inner, catalog); });
   keys.add("replicas", replicas, "Copies of the model, each on its own tp x pp GPUs or its own slice.")
       .range(1, 1 << 20);
   keys.add("routing", routing, "Which replica gets a request: each in turn, or the one with the fewest.")
@@ -155,7 +157,12 @@ void ServeConfig::check() const {
 }
 
 void ServeConfig::choose_for(const GpuSpec& gpu, const Catalog& catalog) {
+  // One layer serves for every draft token: the model's own for that, or one like its last.
+  model.mtp_layers = speculation ? 1 : 0;
   layers = list_layers(model);
+  if (dispatches_tokens()) {
+    experts.choose(catalog);
+  }
   if (attention.name.empty()) {
     attention = catalog.get<catalog::AttentionSpec>(gpu.generation.serving_attention);
   }

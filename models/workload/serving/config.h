@@ -5,6 +5,7 @@
 #include "models/catalog/software/engine_spec.h"
 #include "models/workload/layers/model_layers.h"
 #include "models/workload/serving/request_source.h"
+#include "models/workload/serving/served_experts.h"
 #include "models/workload/serving/weight_format.h"
 
 namespace rackcast::workload {
@@ -60,6 +61,7 @@ struct ServeConfig {
   int replicas = 1;
   std::optional<PrefillPool> prefill;
   std::optional<Speculation> speculation;
+  ServedExperts experts;
   /// `parallel.dp`, which sets `replicas` too.
   std::optional<int> dp;
   std::optional<RequestRouting> routing;
@@ -78,6 +80,8 @@ struct ServeConfig {
   [[nodiscard]] bool generates() const { return model.family == catalog::ModelFamily::decoder; }
   [[nodiscard]] int gpus_per_stage() const { return tp * attention_dp; }
   [[nodiscard]] int gpus_per_replica() const { return gpus_per_stage() * pp; }
+  /// Whether a dispatcher takes tokens to the GPUs of their experts. Otherwise every rank sees every token.
+  [[nodiscard]] bool dispatches_tokens() const { return attention_dp > 1 && ep == gpus_per_stage(); }
 
   void declare(Keys& keys, const Catalog& catalog);
   /// Throws BadSetting for keys that disagree with each other or with the model.

@@ -6,28 +6,44 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <stdexcept>
 #include <utility>
 
 namespace rackcast::workload {
 namespace {
 
+RankShape rank_shape(const ServeConfig& config, const BatchShape& shape, Precision base) {
+  RankShape rank{.tokens = shape.tokens,
+                 .answers = shape.answers,
+                 .tp = config.tp,
+                 .ep = config.ep,
+                 .expert_tp = config.gpus_per_stage() / config.ep,
+                 .ends_together = config.pp == 1,
+                 .activation_bytes = element_bytes(base),
+                 .operand_bytes = element_bytes(config.precision),
+                 .dispatcher = &replicated_dispatcher,
+                 .routed_tokens = config.attention_dp > 1 && shape.all_tokens > 0
+                                      ? shape.all_tokens
+                                      : shape.tokens * config.attention_dp};
+  if (config.dispatches_tokens()) {
+    rank.dispatcher = &served_exchange_dispatcher;
+    rank.experts.dispatcher = shape.prompts > 0 ? config.experts.prompts : config.experts.decoding;
+    rank.experts.fp8_dispatch = rank.experts.dispatcher.fp8_dispatch && rank.operand_bytes < 2;
+    rank.token_holders = config.tp;
+    rank.share = shape.tokens > 0 ? 1.0 * rank.routed_tokens / (shape.tokens * config.attention_dp) : 1;
+  }
+  return rank;
+}
+
 /// Turns the description of a layer into what an engine runs for one batch. It leaves out the bytes of a
 /// transformer's norms and biases.
 class ForwardWriter final : public PartWriter {
 public:
-  ForwardWriter(const ServeConfig& config, const GpuSpec& gpu, const BatchShape& shape, Precision base)
-      : PartWriter(config.model, {.tokens = shape.tokens,
-                                  .answers = shape.answers,
-                                  .tp = config.tp,
-                                  .ep = config.ep,
-                                  .expert_tp = config.tp / config.ep,
-                                  .ends_together = config.pp == 1,
-                                  .activation_bytes = element_bytes(base),
-                                  .operand_bytes = element_bytes(config.precision),
-                                  .dispatcher = &replicated_dispatcher}),
-        config_(config), engine_(config.engine), gpu_(gpu), shape_(shape), base_(base),
-        wide_(rank().activation_bytes), narrow_(rank().operand_bytes) {}
+  /// Each decoding sequence has `queries` tokens in the batch.
+  ForwardWriter(const ServeConfig& config, const GpuSpec& gpu, const BatchShape& shape, int queries)
+      : PartWriter(config.model, rank_shape(config, shape, unquantised_precision(config, gpu))),
+        config_(config), engine_(config.engine), gpu_(gpu), shape_(shape), queries_(queries),
+        base_(unquantised_precision(config, gpu)), wide_(rank().activation_bytes),
+        narrow_(rank().operand_bytes) {}
 
   ForwardUnit write(const ModelLayer& layer, int repeats) {
     unit_ = {.repeats = repeats};
@@ -45,6 +61,7 @@ private:
     const double rows = 1.0 * linear.active_experts * linear.tokens;
     hold(wide_ * (2 * stream() + rows * (linear.inputs + 1.5 * outputs)));
     multiply({linear.tokens, outputs, linear.inputs, linear.active_experts, precision});
+    // Each of the ranks that hold a token gets only its own part back from the experts.
     partial_sums_ = partial_sums_ || linear.split == Linear::Split::row;
   }
 
@@ -57,7 +74,7 @@ private:
   }
 
   void embedding(const EmbeddingTable& table) override {
-    unit_.weight_bytes += wide_ * (table.words + table.positions);
+    unit_.weight_bytes += table.tied ? 0 : wide_ * (table.words + table.positions);
   }
 
   void attention(const AttentionCore& core) override {
@@ -71,7 +88,7 @@ private:
                           .sustained = true});
     };
     const double time_scale = 1 / engine_.attention_efficiency;
-    if (shape_.prompts > 0) {
+    if (shape_.prompt_tokens > 0) {
       unit_.steps.emplace_back(core_kernel(core, prompt_attention(full())), time_scale);
     }
     if (shape_.decodes > 0) {
@@ -102,11 +119,14 @@ private:
   }
 
   void exchange(const LayerExchange& exchange) override {
-    if (exchange.group != LayerExchange::Group::tensor) {
-      throw std::logic_error("a replica has no communicator but the tensor-parallel one");
-    }
-    if (config_.tp > 1 && exchange.bytes > 0) {
-      unit_.steps.emplace_back(collective::CollectiveCall{exchange.op, Bytes{std::llround(exchange.bytes)}});
+    const bool whole_stage = exchange.group == LayerExchange::Group::expert;
+    const collective::CollectiveCall call =
+        exchange.tokens ? exchange.tokens->forward
+                        : collective::CollectiveCall{exchange.op, Bytes{std::llround(exchange.bytes)}};
+    // An expert that tokens are sent to is on one rank.
+    if (call.size > Bytes{} &&
+        (whole_stage || (exchange.group == LayerExchange::Group::tensor && config_.tp > 1))) {
+      unit_.steps.emplace_back(StageCall{call, whole_stage});
     }
   }
 
@@ -121,7 +141,8 @@ private:
 
   void move_bytes(double bytes) {
     if (bytes > 0) {
-      unit_.steps.emplace_back(gpu::Kernel{gpu::MemoryBound{.bytes = bytes * engine_.pointwise_traffic}});
+      unit_.steps.emplace_back(gpu::Kernel{gpu::MemoryBound{.bytes = bytes * engine_.pointwise_traffic}}, 1,
+                               engine_.step_time.seconds());
     }
   }
 
@@ -174,6 +195,7 @@ private:
   [[nodiscard]] gpu::Attention decode_attention(gpu::Attention kernel) const {
     kernel.pass = gpu::AttentionPass::decode;
     kernel.batch = shape_.decodes;
+    kernel.seq_q = queries_;
     kernel.seq_kv = shape_.decode_keys / shape_.decodes;
     // A cache in a format that the tensor cores lack is still read at its own width.
     kernel.precision = *config_.kv_precision;
@@ -187,7 +209,8 @@ private:
   const ServeConfig& config_;
   const catalog::EngineSpec& engine_;
   const GpuSpec& gpu_;
-  const BatchShape& shape_;
+  BatchShape shape_;
+  int queries_;
   Precision base_;
   /// Bytes of an activation, and of a GEMM's operand.
   double wide_;
@@ -199,6 +222,23 @@ private:
 /// The layers are dealt evenly, with any left over on the first stages. `stage` may be pp.
 int first_layer_of(int layers, int pp, int stage) {
   return layers / pp * stage + std::min(stage, layers % pp);
+}
+
+/// The draft's first pass follows the model over the whole batch. Each later one adds a token to every
+/// sequence, with the same weights and cache.
+void add_draft(const ServeConfig& config, const GpuSpec& gpu, const BatchShape& shape,
+               std::vector<ForwardUnit>& units) {
+  const int tokens = config.speculation->tokens;
+  BatchShape whole = shape;
+  whole.answers = shape.drafted;
+  ForwardWriter first{config, gpu, whole, tokens + 1};
+  ForwardWriter later{config, gpu, {shape.drafted, shape.drafted, shape.decodes, shape.decode_keys}, 1};
+  for (const ModelLayer& layer : config.layers.mtp) {
+    units.push_back(first.write(layer, 1));
+  }
+  for (std::size_t layer = 0; tokens > 1 && layer < config.layers.mtp.size(); ++layer) {
+    units.push_back({.steps = later.write(config.layers.mtp[layer], 1).steps, .repeats = tokens - 1});
+  }
 }
 
 } // namespace
@@ -223,7 +263,7 @@ std::vector<ForwardUnit> forward_pass(const ServeConfig& config, const GpuSpec& 
   const auto count = static_cast<int>(layers.kind_of_layer.size());
   const auto first = layers.kind_of_layer.begin() + first_layer_of(count, config.pp, stage);
   const auto last = layers.kind_of_layer.begin() + first_layer_of(count, config.pp, stage + 1);
-  ForwardWriter writer{config, gpu, shape, unquantised_precision(config, gpu)};
+  ForwardWriter writer{config, gpu, shape, config.speculation ? config.speculation->tokens + 1 : 1};
   std::vector<ForwardUnit> units;
   units.reserve(layers.kinds.size() + 2);
   if (stage == 0 && shape.tokens > 0) {
@@ -236,6 +276,9 @@ std::vector<ForwardUnit> forward_pass(const ServeConfig& config, const GpuSpec& 
   }
   if (stage == config.pp - 1 && (shape.tokens > 0 || shape.answers > 0)) {
     units.push_back(writer.write(layers.output, 1));
+  }
+  if (stage == config.pp - 1 && config.speculation) {
+    add_draft(config, gpu, shape, units);
   }
   return units;
 }

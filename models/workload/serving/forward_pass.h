@@ -32,11 +32,20 @@ struct BatchShape {
   bool operator==(const BatchShape&) const = default;
 };
 
-/// A kernel, or a call on the tensor-parallel group.
+/// A call among tensor-parallel ranks, or among all of a stage's.
+struct StageCall {
+  collective::CollectiveCall call;
+  bool whole_stage = false;
+
+  bool operator==(const StageCall&) const = default;
+};
+
 struct ForwardStep {
-  std::variant<gpu::Kernel, collective::CollectiveCall> work;
+  std::variant<gpu::Kernel, StageCall> work;
   /// A kernel's time in this engine over a benchmark's.
   double time_scale = 1;
+  /// Of the small kernels that the engine runs with it.
+  double extra_seconds = 0;
 };
 
 /// A piece of a model, as one rank runs it.
@@ -52,7 +61,7 @@ struct ForwardUnit {
 };
 
 /// What a rank of one pipeline stage runs for a batch. Layers that are alike are one unit, even where
-/// others lie between them. `config` has had choose_for() called.
+/// others lie between them. A draft's units come last. `config` has had choose_for() called.
 std::vector<ForwardUnit> forward_pass(const ServeConfig& config, const GpuSpec& gpu, int stage,
                                       const BatchShape& shape);
 

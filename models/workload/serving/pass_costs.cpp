@@ -6,18 +6,29 @@
 
 namespace rackcast::workload {
 
-PassCosts::Part PassCosts::add_up(const BatchShape& shape) const {
+gpu::KernelCost PassCosts::cost_of(const gpu::Kernel& kernel) {
+  const auto measure = [&] { return kernel_cost(*gpu_, kernel, {1.0 * gpu_->sms}); };
+  const auto* gemm = std::get_if<gpu::Gemm>(&kernel);
+  if (gemm == nullptr) {
+    return measure();
+  }
+  gpu::KernelCost& known =
+      gemms_[hash_of(gemm->m, gemm->n, gemm->k, gemm->batch, gemm->precision, gemm->ragged)];
+  return known = known.seconds > 0 ? known : measure();
+}
+
+PassCosts::Part PassCosts::add_up(const BatchShape& shape) {
   Part part;
   for (const ForwardUnit& unit : units(shape)) {
     for (const ForwardStep& step : unit.steps) {
       if (const auto* kernel = std::get_if<gpu::Kernel>(&step.work)) {
-        const gpu::KernelCost cost = kernel_cost(*gpu_, *kernel, {1.0 * gpu_->sms});
-        part.kernels.seconds += unit.repeats * step.time_scale * cost.seconds;
+        const gpu::KernelCost cost = cost_of(*kernel);
+        part.kernels.seconds += unit.repeats * (step.time_scale * cost.seconds + step.extra_seconds);
         part.kernels.joules += unit.repeats * cost.joules;
         part.kernels.count += unit.repeats;
       } else {
-        const auto& call = std::get<collective::CollectiveCall>(step.work);
-        const auto same = std::ranges::find(part.calls, call, &RepeatedCall::call);
+        const auto& call = std::get<StageCall>(step.work);
+        const auto same = std::ranges::find(part.calls, call, &RepeatedCall::made);
         (same == part.calls.end() ? part.calls.emplace_back(RepeatedCall{call}) : *same).repeats +=
             unit.repeats;
       }
@@ -27,21 +38,17 @@ PassCosts::Part PassCosts::add_up(const BatchShape& shape) const {
 }
 
 double PassCosts::seconds(const ForwardStep& step) {
-  const auto& kernel = std::get<gpu::Kernel>(step.work);
-  const auto measure = [&] {
-    return step.time_scale * kernel_cost(*gpu_, kernel, {1.0 * gpu_->sms}).seconds;
-  };
-  const auto* gemm = std::get_if<gpu::Gemm>(&kernel);
-  if (gemm == nullptr) {
-    return measure();
-  }
-  double& known = gemm_seconds_[hash_of(gemm->m, gemm->n, gemm->k, gemm->batch, gemm->precision)];
-  return known = known > 0 ? known : measure();
+  return step.time_scale * cost_of(std::get<gpu::Kernel>(step.work)).seconds + step.extra_seconds;
 }
 
-const PassCosts::Part& PassCosts::recall(Memo& memo, std::int64_t key, const BatchShape& shape) const {
-  const auto known = memo.find(key);
-  return known != memo.end() ? known->second : memo.emplace(key, add_up(shape)).first->second;
+const PassCosts::Part& PassCosts::recall(Memo& memo, std::uint64_t key, const BatchShape& shape) {
+  if (const auto known = memo.find(key); known != memo.end()) {
+    return known->second;
+  }
+  if (constexpr std::size_t most_remembered = 1 << 16; memo.size() == most_remembered) {
+    memo.clear();
+  }
+  return memo.emplace(key, add_up(shape)).first->second;
 }
 
 KernelSum PassCosts::decoding(std::int64_t sequences, std::int64_t length) {
@@ -58,9 +65,14 @@ KernelSum PassCosts::decoding(std::int64_t sequences, std::int64_t length) {
 }
 
 PassCost PassCosts::of(const BatchShape& shape) {
-  const Part& layers = recall(by_tokens_, shape.tokens, {.tokens = shape.tokens});
+  // Prompts change how tokens travel to their experts, and nothing else beside attention.
+  const std::int64_t prompts = config_->dispatches_tokens() && shape.prompts > 0 ? 1 : 0;
+  const std::int64_t all_tokens = config_->attention_dp > 1 ? shape.all_tokens : 0;
+  const Part& layers = recall(by_tokens_, hash_of(shape.tokens, all_tokens, prompts),
+                              {.tokens = shape.tokens, .prompts = prompts, .all_tokens = all_tokens});
   const Part& output = recall(by_answers_, shape.answers, {.answers = shape.answers});
-  KernelSum sum = layers.kernels + output.kernels;
+  const Part& draft = recall(by_drafted_, shape.drafted, {.drafted = shape.drafted});
+  KernelSum sum = layers.kernels + output.kernels + draft.kernels;
   if (shape.decodes > 0) {
     sum = sum + decoding(shape.decodes, shape.decode_keys / shape.decodes);
   }
@@ -70,7 +82,7 @@ PassCost PassCosts::of(const BatchShape& shape) {
                         .prompt_scores = shape.prompt_scores})
                     .kernels;
   }
-  return {sum, {layers.calls, output.calls}};
+  return {sum, {layers.calls, output.calls, draft.calls}};
 }
 
 } // namespace rackcast::workload

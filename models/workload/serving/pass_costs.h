@@ -18,15 +18,15 @@ struct KernelSum {
 };
 
 struct RepeatedCall {
-  collective::CollectiveCall call;
+  StageCall made;
   int repeats = 0;
 };
 
 /// Of one stage's pass over a batch.
 struct PassCost {
   KernelSum kernels;
-  /// Of the layers, and of the output.
-  std::array<std::span<const RepeatedCall>, 2> calls;
+  /// Of the layers, of the output, and of a draft's own tokens.
+  std::array<std::span<const RepeatedCall>, 3> calls;
 };
 
 /// The sums of forward_pass()'s kernels, remembered by shape.
@@ -36,7 +36,7 @@ public:
   PassCosts(const ServeConfig& config, const GpuSpec& gpu, int stage)
       : config_(&config), gpu_(&gpu), stage_(stage) {}
 
-  /// Its calls last as long as this does. Throws BadSetting if the GPU cannot run a kernel.
+  /// Its calls last until the next is asked for. Throws BadSetting if the GPU cannot run a kernel.
   PassCost of(const BatchShape& shape);
   /// The same pass step by step, and the time of one of its kernels.
   [[nodiscard]] std::vector<ForwardUnit> units(const BatchShape& shape) const {
@@ -49,10 +49,11 @@ private:
     KernelSum kernels;
     std::vector<RepeatedCall> calls;
   };
-  using Memo = std::unordered_map<std::int64_t, Part>;
+  using Memo = std::unordered_map<std::uint64_t, Part>;
 
-  [[nodiscard]] Part add_up(const BatchShape& shape) const;
-  const Part& recall(Memo& memo, std::int64_t key, const BatchShape& shape) const;
+  gpu::KernelCost cost_of(const gpu::Kernel& kernel);
+  Part add_up(const BatchShape& shape);
+  const Part& recall(Memo& memo, std::uint64_t key, const BatchShape& shape);
   KernelSum decoding(std::int64_t sequences, std::int64_t length);
 
   const ServeConfig* config_;
@@ -60,9 +61,10 @@ private:
   int stage_;
   Memo by_tokens_;
   Memo by_answers_;
+  Memo by_drafted_;
   std::unordered_map<std::int64_t, KernelSum> by_decodes_;
   /// A GEMM's tiles take long to choose. By a hash of its sizes and precision.
-  std::unordered_map<std::uint64_t, double> gemm_seconds_;
+  std::unordered_map<std::uint64_t, gpu::KernelCost> gemms_;
 };
 
 } // namespace rackcast::workload

@@ -51,11 +51,12 @@ Block PassScripts::write_unit(const ForwardUnit& unit, const PassForm& form, Pas
     const auto* kernel = std::get_if<gpu::Kernel>(&step.work);
     if (kernel == nullptr) {
       end_merging();
-      block.push_back(pass.call(calls_slot, std::get<collective::CollectiveCall>(step.work), unit.repeats,
-                                Account::tensor));
+      const auto& [call, whole_stage] = std::get<StageCall>(step.work);
+      block.push_back(pass.call(whole_stage ? stage_slot : calls_slot, call, unit.repeats,
+                                whole_stage ? Account::expert : Account::tensor));
       continue;
     }
-    gpu::TimedKernel timed{*gpu_, *kernel, form.launch_seconds, {step.time_scale}};
+    gpu::TimedKernel timed{*gpu_, *kernel, form.launch_seconds + step.extra_seconds, {step.time_scale}};
     if (form.merged) {
       merged += timed.alone().seconds();
     } else {
@@ -67,13 +68,13 @@ Block PassScripts::write_unit(const ForwardUnit& unit, const PassForm& form, Pas
 }
 
 PassScript PassScripts::write(const PassForm& form, const PassCost& cost) const {
-  PassScript pass{{.slot_names = {"tensor", "to GPU", "to host"}, .launch_time = form.host_time}};
+  PassScript pass{{.slot_names = {"tensor", "to GPU", "to host", "experts"}, .launch_time = form.host_time}};
   const HostBytes copied = host_bytes(*config_, stage_, form.shape);
   Block first;
   write_copy(input_slot, copied.in, form.copy_turns[0], pass, first);
   std::vector<int> order{pass.script.add(std::move(first))};
   Block last;
-  if (form.merged && config_->tp == 1) {
+  if (form.merged && config_->gpus_per_stage() == 1) {
     last.push_back(busy_for(cost.kernels.seconds + cost.kernels.count * form.launch_seconds, pass.script));
   } else {
     for (const ForwardUnit& unit : forward_pass(*config_, *gpu_, stage_, form.shape)) {

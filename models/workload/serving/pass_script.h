@@ -22,10 +22,12 @@ struct PassForm {
   bool operator==(const PassForm&) const = default;
 };
 
-/// The slots of a pass: its own calls, and the copies from the host and to it.
+/// The slots of a pass: its tensor-parallel calls, the copies from the host and to it, and the calls among
+/// all of a stage's ranks.
 constexpr Slot calls_slot = 0;
 constexpr Slot input_slot = 1;
 constexpr Slot output_slot = 2;
+constexpr Slot stage_slot = 3;
 
 /// A script that every rank runs, with the slot of each of its calls and how often it is made.
 struct PassScript {

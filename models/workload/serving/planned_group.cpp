@@ -1,11 +1,28 @@
 #include "models/workload/serving/planned_group.h"
 
+#include "models/collective/expert_exchange.h"
 #include "models/topology/path_builder.h"
 #include "sim/hash.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace rackcast::workload {
+namespace {
+
+/// One job's calls differ in nothing else.
+std::uint64_t key_of(const collective::CollectiveCall& call) {
+  const collective::ExpertExchange* tokens = call.experts.get();
+  return tokens == nullptr ? hash_of(call.op, call.size.count())
+                           : hash_of(tokens->dispatcher.route, tokens->direction, tokens->tokens);
+}
+
+double to_seven_bits(double value) {
+  const double step = std::ldexp(1, std::ilogb(value) - 6);
+  return std::round(value / step) * step;
+}
+
+} // namespace
 
 double IdleTime::measure(const collective::CollectivePlan& plan, const Environment& environment) {
   const topology::Graph& graph = environment.topology.graph();
@@ -43,16 +60,34 @@ void TrafficBook::enter_skipped(const collective::CollectivePlan& plan, double r
   }
 }
 
-PlannedGroup::PlannedGroup(std::vector<GpuId> gpus, const collective::Nccl& nccl, std::uint64_t salt)
-    : gpus_(std::move(gpus)), nccl_(&nccl), id_(hash_of(salt, gpus_.front(), gpus_.back())) {}
+PlannedGroup::PlannedGroup(std::vector<GpuId> gpus, const collective::Nccl& nccl, std::uint64_t salt,
+                           std::optional<collective::PeerAllReduce> own)
+    : gpus_(std::move(gpus)), nccl_(&nccl), id_(hash_of(salt, gpus_.front(), gpus_.back())), own_(own) {}
 
 PlannedGroup::Planned& PlannedGroup::planned(const collective::CollectiveCall& call) {
-  const std::int64_t key =
-      call.size.count() * std::ssize(names_of(call.op)) + static_cast<std::int64_t>(call.op);
-  const auto known = plans_.find(key);
-  return known != plans_.end()
-             ? known->second
-             : plans_.emplace(key, Planned{nccl_->plan(gpus_, id_, {&call, 1}).front()}).first->second;
+  if (const auto known = plans_.find(key_of(call)); known != plans_.end()) {
+    return known->second;
+  }
+  if (!communicator_) {
+    communicator_ = nccl_->communicator(gpus_, id_, own_);
+  }
+  return plans_.emplace(key_of(call), Planned{communicator_->plan(call)}).first->second;
+}
+
+PlannedGroup::Planned& PlannedGroup::planned_nearly(const collective::CollectiveCall& call) {
+  constexpr std::size_t most_exact = 64;
+  if (const auto known = plans_.find(key_of(call)); known != plans_.end()) {
+    return known->second;
+  }
+  if (plans_.size() < most_exact) {
+    return planned(call);
+  }
+  if (call.experts) {
+    collective::ExpertExchange exchange = *call.experts;
+    exchange.tokens = to_seven_bits(exchange.tokens);
+    return planned(call_of(exchange));
+  }
+  return planned({call.op, Bytes{std::llround(to_seven_bits(call.size.real()))}});
 }
 
 StageCopies::StageCopies(const Topology& topology, std::span<const GpuId> gpus, CopyDirection direction) {

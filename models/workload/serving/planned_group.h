@@ -45,16 +45,23 @@ public:
   };
 
   /// `nccl` must outlive it. `salt` tells this job's communicators from another's.
-  PlannedGroup(std::vector<GpuId> gpus, const collective::Nccl& nccl, std::uint64_t salt);
+  PlannedGroup(std::vector<GpuId> gpus, const collective::Nccl& nccl, std::uint64_t salt,
+               std::optional<collective::PeerAllReduce> own = {});
 
   /// It lasts as long as the group does.
   Planned& planned(const collective::CollectiveCall& call);
+  /// The same until the group has met many sizes. From then on a new size takes the plan of one within 1%.
+  Planned& planned_nearly(const collective::CollectiveCall& call);
 
 private:
   std::vector<GpuId> gpus_;
   const collective::Nccl* nccl_;
   std::uint64_t id_;
-  std::unordered_map<std::int64_t, Planned> plans_;
+  std::optional<collective::PeerAllReduce> own_;
+  /// From the first call on.
+  std::optional<collective::Communicator> communicator_;
+  /// By key_of().
+  std::unordered_map<std::uint64_t, Planned> plans_;
 };
 
 /// The copies that all of a stage's ranks make at once, from their hosts or to them. Their fixed cost is part

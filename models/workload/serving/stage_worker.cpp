@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 namespace rackcast::workload {
@@ -26,16 +27,24 @@ StageWorker::StageWorker(ServingSetup& setup, int stage, std::span<const GpuId> 
       inputs_(setup.environment.topology, physical_, CopyDirection::to_gpu),
       outputs_(setup.environment.topology, physical_, CopyDirection::to_host),
       host_(setup.config.engine.launch_time, Time{}) {
-  const int tp = setup.config.tp;
+  const ServeConfig& config = setup.config;
   for (const GpuId gpu : gpus_) {
     devices_.push_back(&setup.environment.devices[gpu]);
   }
   if (!is_stage()) {
-    for (int rank = 0; rank < tp; ++rank) {
-      groups_.emplace_back(std::vector{gpus_[rank], gpus_[tp + rank]}, setup.nccl, setup.salt);
+    for (int rank = 0; rank < config.gpus_per_stage(); ++rank) {
+      groups_.emplace_back(std::vector{gpus_[rank], gpus_[config.gpus_per_stage() + rank]}, setup.nccl,
+                           setup.salt);
     }
-  } else if (tp > 1) {
-    groups_.emplace_back(gpus_, setup.nccl, setup.salt);
+  } else {
+    const collective::PeerAllReduce own{config.engine.all_reduce_limit, config.engine.all_reduce_barrier,
+                                        config.engine.all_reduce_efficiency};
+    for (auto first = gpus_.begin(); config.tp > 1 && first != gpus_.end(); first += config.tp) {
+      groups_.emplace_back(std::vector<GpuId>{first, first + config.tp}, setup.nccl, setup.salt, own);
+    }
+    if (config.attention_dp > 1 && config.model.experts > 0) {
+      whole_stage_.emplace(gpus_, setup.nccl, setup.salt);
+    }
   }
   for (const GpuId gpu : physical_) {
     const int node = setup.environment.topology.node_of(gpu);
@@ -62,6 +71,7 @@ void StageWorker::list_stage_uses() {
   const Topology& topology = setup_.environment.topology;
   const bool over_fabric = topology.spans_domains(physical_);
   topology::Route route;
+  std::set<LinkId> links;
   for (const GpuId gpu : physical_) {
     const int node = topology.node_of(gpu);
     use(for_kernels_.resources.emplace_back(ResourceKind::gpu, gpu));
@@ -71,14 +81,15 @@ void StageWorker::list_stage_uses() {
       use({ResourceKind::all_of_node, node});
       for_calls_.resources.insert(for_calls_.resources.end(),
                                   {{ResourceKind::some_of_node, node}, {ResourceKind::fabric}});
-    } else if (!groups_.empty()) {
+    } else if (!groups_.empty() || whole_stage_) {
       for_calls_.resources.push_back({ResourceKind::all_of_node, node});
       for (const GpuId other : physical_) {
         topology.route({gpu, other}, route);
-        std::ranges::for_each(route.links, [this](LinkId link) { use_link(link, for_calls_); });
+        links.insert(route.links.begin(), route.links.end());
       }
     }
   }
+  std::ranges::for_each(links, [this](LinkId link) { use_link(link, for_calls_); });
   for (const StageCopies* copies : {&inputs_, &outputs_}) {
     for (const collective::Lane& lane : copies->lanes()) {
       std::ranges::for_each(lane.path->links,
@@ -198,9 +209,17 @@ int StageWorker::launch_count(const BatchShape& shape, const PassCost& cost) con
   return launches;
 }
 
-double StageWorker::idle_seconds(const collective::CollectiveCall& call) {
-  PlannedGroup::Planned& planned = groups_.front().planned(call);
-  return planned.idle.of(planned.plan, setup_.environment);
+std::span<PlannedGroup> StageWorker::groups_of(bool whole_stage) {
+  return whole_stage ? std::span{&*whole_stage_, 1} : groups_;
+}
+
+double StageWorker::idle_seconds(const StageCall& made) {
+  double longest = 0;
+  for (PlannedGroup& group : groups_of(made.whole_stage)) {
+    PlannedGroup::Planned& planned = group.planned_nearly(made.call);
+    longest = std::max(longest, planned.idle.of(planned.plan, setup_.environment));
+  }
+  return longest;
 }
 
 LaunchSequence StageWorker::launches_of(const PassForm& form, std::array<double, 2> copies) {
@@ -213,11 +232,11 @@ LaunchSequence StageWorker::launches_of(const PassForm& form, std::array<double,
   const BatchShape& shape = form.shape;
   const double slow = slowdown();
   // Passes that only decode recur, at the mean length by which attention is timed.
-  const std::uint64_t key = shape.prompts > 0
-                                ? 0
-                                : hash_of(shape.tokens, shape.answers, shape.decodes,
-                                          shape.decode_keys / std::max<std::int64_t>(shape.decodes, 1), slow,
-                                          setup_.environment.topology.graph().version());
+  const std::uint64_t key =
+      shape.prompts > 0 ? 0
+                        : hash_of(shape.tokens, shape.all_tokens, shape.answers, shape.drafted, shape.decodes,
+                                  shape.decode_keys / std::max<std::int64_t>(shape.decodes, 1), slow,
+                                  setup_.environment.topology.graph().version());
   if (const auto known = launches_.find(key); known != launches_.end()) {
     return known->second;
   }
@@ -227,7 +246,7 @@ LaunchSequence StageWorker::launches_of(const PassForm& form, std::array<double,
   for (const ForwardUnit& unit : costs.units(shape)) {
     LaunchSequence layer{form.host_time};
     for (const ForwardStep& step : unit.steps) {
-      const auto* call = std::get_if<collective::CollectiveCall>(&step.work);
+      const auto* call = std::get_if<StageCall>(&step.work);
       add(layer, call != nullptr ? idle_seconds(*call) : (costs.seconds(step) + form.launch_seconds) * slow);
     }
     for (int repeat = 0; repeat < unit.repeats; ++repeat) {
@@ -253,7 +272,7 @@ bool StageWorker::add_up(const PassForm& form, const PassCost& cost) {
   double communication = 0;
   for (const std::span<const RepeatedCall> calls : cost.calls) {
     for (const RepeatedCall& each : calls) {
-      communication += each.repeats * idle_seconds(each.call);
+      communication += each.repeats * idle_seconds(each.made);
     }
   }
   const HostBytes copied = host_bytes(setup_.config, stage_, form.shape);
@@ -278,7 +297,9 @@ bool StageWorker::add_up(const PassForm& form, const PassCost& cost) {
 
   for (const std::span<const RepeatedCall> calls : cost.calls) {
     for (const RepeatedCall& each : calls) {
-      book_.enter_skipped(groups_.front().planned(each.call).plan, each.repeats);
+      for (PlannedGroup& group : groups_of(each.made.whole_stage)) {
+        book_.enter_skipped(group.planned_nearly(each.made.call).plan, each.repeats);
+      }
     }
   }
   inputs_.enter_skipped(copied.in, book_);
@@ -293,35 +314,42 @@ bool StageWorker::add_up(const PassForm& form, const PassCost& cost) {
 
 collective::CollectivePlan StageWorker::plan_of(Slot slot, const collective::CollectiveCall& call,
                                                 std::size_t group) {
-  if (slot != calls_slot) {
+  if (slot == input_slot || slot == output_slot) {
     return (slot == input_slot ? inputs_ : outputs_).plan(call.size.real());
   }
-  collective::CollectivePlan plan = groups_[group].planned(call).plan;
+  collective::CollectivePlan plan = groups_of(slot == stage_slot)[group].planned(call).plan;
   // One send to a pass of many layers takes next to nothing from the kernels beside it.
   plan.load = is_stage() ? plan.load : gpu::Load{};
   return plan;
+}
+
+/// A stage's tensor-parallel groups are runs of its ranks, and the two ends of a link meet in pairs.
+void StageWorker::add_groups(RankMap& rank_map, Slot slot, const PassScript& pass) {
+  const std::size_t count = slot == calls_slot ? std::max<std::size_t>(groups_.size(), 1) : 1;
+  std::vector<RankGroup> groups(count);
+  for (std::size_t rank = 0; rank < gpus_.size(); ++rank) {
+    groups[is_stage() ? rank * count / gpus_.size() : rank % count].members.push_back(
+        {static_cast<RankId>(rank), slot});
+  }
+  for (std::size_t index = 0; index < count; ++index) {
+    RankGroup& group = groups[index];
+    for (int call = 0; call < std::ssize(pass.calls); ++call) {
+      if (pass.calls[call].slot == slot) {
+        group.calls.push_back(call);
+        group.plans.push_back(plan_of(slot, pass.script.calls[call], index));
+        book_.enter(group.plans.back(), pass.calls[call].repeats);
+      }
+    }
+    rank_map.add_group(std::move(group));
+  }
 }
 
 void StageWorker::execute(std::shared_ptr<const PassScript> pass) {
   std::vector<Rank> ranks(gpus_.size());
   std::ranges::transform(gpus_, ranks.begin(), [](GpuId gpu) { return Rank{gpu}; });
   RankMap rank_map{std::move(ranks), pass->script.slot_names.size()};
-  // A stage's ranks meet in every slot, and the two ends of a link in pairs.
-  const std::size_t groups = is_stage() ? 1 : groups_.size();
-  for (std::size_t index = 0; index < groups * rank_map.slots(); ++index) {
-    const auto slot = static_cast<Slot>(index / groups);
-    RankGroup group;
-    for (std::size_t rank = index % groups; rank < gpus_.size(); rank += groups) {
-      group.members.push_back({static_cast<RankId>(rank), slot});
-    }
-    for (int call = 0; call < std::ssize(pass->calls); ++call) {
-      if (pass->calls[call].slot == slot) {
-        group.calls.push_back(call);
-        group.plans.push_back(plan_of(slot, pass->script.calls[call], index % groups));
-        book_.enter(group.plans.back(), pass->calls[call].repeats);
-      }
-    }
-    rank_map.add_group(std::move(group));
+  for (std::size_t slot = 0; slot < rank_map.slots(); ++slot) {
+    add_groups(rank_map, static_cast<Slot>(slot), *pass);
   }
   execution_ = std::make_unique<Execution>(Execution{std::move(pass), std::move(rank_map)});
   const Environment& environment = setup_.environment;
@@ -334,7 +362,7 @@ void StageWorker::execute(std::shared_ptr<const PassScript> pass) {
 void StageWorker::on_executed() {
   const ByAccount<Time>& accounts = execution_->executor->accounts(0);
   usage_.kernel_seconds += accounts.of(Account::compute).seconds();
-  usage_.communication_seconds += accounts.of(Account::tensor).seconds();
+  usage_.communication_seconds += (accounts.of(Account::tensor) + accounts.of(Account::expert)).seconds();
   usage_.host_seconds += accounts.of(Account::other).seconds();
   for (RankId rank = 0; rank < std::ssize(gpus_) && execution_->pass->script.launch_time > Time{}; ++rank) {
     host_.wait_until(execution_->executor->host(rank).clock());

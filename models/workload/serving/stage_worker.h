@@ -55,7 +55,7 @@ public:
     double joules = 0;
   };
   [[nodiscard]] const Usage& usage() const { return usage_; }
-  [[nodiscard]] bool is_stage() const { return std::ssize(gpus_) == setup_.config.tp; }
+  [[nodiscard]] bool is_stage() const { return std::ssize(gpus_) == setup_.config.gpus_per_stage(); }
 
 private:
   struct Pass {
@@ -91,13 +91,16 @@ private:
   /// Has the engine's scheduler prepare the batch, and hand it to the host thread.
   void prepare(const Batch& batch);
   [[nodiscard]] int launch_count(const BatchShape& shape, const PassCost& cost) const;
-  double idle_seconds(const collective::CollectiveCall& call);
+  /// The groups that make a call, all at once.
+  std::span<PlannedGroup> groups_of(bool whole_stage);
+  double idle_seconds(const StageCall& made);
   /// The launches and times of a pass that nothing disturbs. `copies` are its times for those in and out.
   [[nodiscard]] LaunchSequence launches_of(const PassForm& form, std::array<double, 2> copies);
   /// Returns false, having done nothing, if something might disturb the pass.
   bool add_up(const PassForm& form, const PassCost& cost);
   [[nodiscard]] collective::CollectivePlan plan_of(Slot slot, const collective::CollectiveCall& call,
                                                    std::size_t group);
+  void add_groups(RankMap& rank_map, Slot slot, const PassScript& pass);
   void execute(std::shared_ptr<const PassScript> pass);
   void on_executed();
   void on_pass_end();
@@ -110,8 +113,10 @@ private:
   std::vector<GpuId> gpus_;
   std::vector<GpuId> physical_;
   std::vector<const gpu::Device*> devices_;
-  /// A stage's tensor-parallel group, or a pair of GPUs for each of its ranks.
+  /// A stage's tensor-parallel groups, or a pair of GPUs for each of its ranks.
   std::vector<PlannedGroup> groups_;
+  /// All of a stage's ranks, where they share experts among several such groups.
+  std::optional<PlannedGroup> whole_stage_;
   StageCopies inputs_;
   StageCopies outputs_;
 
