@@ -84,7 +84,10 @@ std::string_view evidence_for(double place, double variance_share, std::size_t r
 } // namespace
 
 bool Stage::uses(const Case& each) const {
-  return each.graded && (each.measured[0] || each.measured_rate()) &&
+  // A short attention call is too brief to be graded, but a decoding pass is made of them. In a graph its
+  // time is the GPU's alone.
+  const bool short_call = each.kind->name == "attention" && each.row.text("timing") == "graph";
+  return (each.graded || short_call) && (each.measured[0] || each.measured_rate()) &&
          each.outputs[0].column == measured_column &&
          std::ranges::find(tables, each.kind->name) != tables.end();
 }

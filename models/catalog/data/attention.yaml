@@ -36,7 +36,8 @@ attention:
     softmax_flops: 12
     block_latency: 2us
     decode_block_latency: 2us
-    call_latency: 10us
+    call_latency: 4us
+    call_ramp: 10us
   cudnn:
     base: fused
     efficiency: 0.95
@@ -56,7 +57,8 @@ attention:
     memory_efficiency: 1
     block_latency: 2us
     decode_block_latency: 2us
-    call_latency: 10us
+    call_latency: 4us
+    call_ramp: 10us
   flashinfer:
     base: fused
     packs_heads: true
@@ -65,11 +67,13 @@ attention:
     memory_efficiency: 1
     block_latency: 2us
     decode_block_latency: 2us
-    call_latency: 10us
+    call_latency: 4us
+    call_ramp: 10us
   trtllm-mha:
     base: fused
     softmax_flops: 12
     memory_efficiency: 1
     block_latency: 2us
     decode_block_latency: 2us
-    call_latency: 10us
+    call_latency: 4us
+    call_ramp: 10us

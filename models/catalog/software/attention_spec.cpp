@@ -27,7 +27,7 @@ void AttentionSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
       .fitted(0.1e-6, 60e-6);
   keys.add("call_ramp", call_ramp,
            "What a call loses until every SM streams, and in merging its parts. A short call loses less.")
-      .fitted(0.5e-6, 80e-6);
+      .fitted(0, 80e-6);
 }
 
 } // namespace rackcast::catalog

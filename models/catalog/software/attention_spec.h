@@ -22,7 +22,7 @@ struct AttentionSpec {
   Time block_latency = 2_us;
   Time decode_block_latency = 2_us;
   Time call_latency = 4_us;
-  Time call_ramp = 4_us;
+  Time call_ramp;
 
   void declare(Keys& keys, const Catalog& catalog);
 };
