@@ -19,10 +19,18 @@ void EngineSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
   keys.add("overlap_host", overlap_host,
            "Whether the host prepares an iteration while the GPU runs another.");
   keys.add("chunked_prefill", chunked_prefill, "Whether a prompt may be split over several iterations.");
+  keys.add("prompts_first", prompts_first,
+           "Whether prompts run in iterations of their own, for which the decoding requests wait.");
+  keys.add("batch_wait_iterations", batch_wait_iterations,
+           "For how many iterations prompts may be held back while other requests decode.")
+      .range(0, largest);
+  keys.add("batch_wait_fraction", batch_wait_fraction,
+           "The share of max_batch_tokens that an iteration must reach for held prompts to go sooner.")
+      .range(0, 1);
   keys.add(
       "kv_policy", kv_policy,
       "A request reserves its whole length of KV cache on admission, or takes blocks as it grows and may be "
-      "pre-empted and recomputed.");
+      "pre-empted and recomputed. `estimate` is `preempt` with room kept for a share of the tokens to come.");
   keys.add("kv_block_tokens", kv_block_tokens, "Tokens in a page of the KV cache.").range(1, 4096);
   keys.add("kv_fraction", kv_fraction,
            "The KV cache's share of the memory that weights and activations leave.")

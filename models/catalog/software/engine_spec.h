@@ -6,10 +6,11 @@
 namespace rackcast::catalog {
 
 /// When a request gets its room in the KV cache: all of it on admission, or a block at a time, at the risk of
-/// being evicted and computed again.
-enum class KvPolicy { reserve, preempt };
+/// being evicted and computed again. `estimate` is the latter, but admits a request only if there is room for
+/// a share of the tokens still to come.
+enum class KvPolicy { reserve, preempt, estimate };
 constexpr auto names_of(KvPolicy /*tag*/) {
-  return std::array{"reserve", "preempt"};
+  return std::array{"reserve", "preempt", "estimate"};
 }
 
 /// An inference engine: facts about how it works, then the few numbers that are fitted to its throughput.
@@ -22,6 +23,9 @@ struct EngineSpec {
   std::vector<int> graph_batches;
   bool overlap_host = true;
   bool chunked_prefill = true;
+  bool prompts_first = false;
+  int batch_wait_iterations = 0;
+  double batch_wait_fraction = 0;
   KvPolicy kv_policy = KvPolicy::reserve;
   int kv_block_tokens = 32;
   double kv_fraction = 0.9;

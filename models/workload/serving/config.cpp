@@ -1,6 +1,8 @@
 #include "models/workload/serving/config.h"
 
 #include "models/catalog/model_shape.h"
+#include "models/workload/job/job.h"
+#include "models/workload/job/job_spec.h"
 #include "sim/io/format.h"
 
 #include <fmt/core.h>
@@ -11,6 +13,9 @@ namespace rackcast::workload {
 namespace {
 
 constexpr double largest_batch = 1 << 20;
+constexpr int most_replica_gpus = 1 << 20;
+/// Cache-aware routing looks into every cache for every request.
+constexpr int most_routed_caches = 4096;
 
 void allow_auto(Key& key, int& size) {
   key.range(1, 4096).read = [&size](const Node& node, Bounds bounds) {
@@ -18,8 +23,37 @@ void allow_auto(Key& key, int& size) {
   };
 }
 
+/// Of a ServeConfig or a PrefillPool.
+template <class Layout>
+void declare_replica_layout(Keys& keys, Layout& layout) {
+  allow_auto(keys.add("tp", layout.tp, "Tensor-parallel ranks. `plan` chooses it unless a number is given."),
+             layout.tp);
+  allow_auto(keys.add("pp", layout.pp, "Pipeline stages, likewise."), layout.pp);
+  allow_auto(keys.add("attention_dp", layout.attention_dp,
+                      "Groups of tp ranks in a stage, which have their own requests and KV caches and share "
+                      "the experts."),
+             layout.attention_dp);
+  allow_auto(keys.add("ep", layout.ep,
+                      "Groups among a stage's tp x attention_dp ranks that hold different experts."),
+             layout.ep);
+}
+
+/// A mapping whose presence turns a feature on.
+template <class Section>
+void declare_feature(Keys& keys, std::string_view name, std::optional<Section>& section,
+                     std::string_view help) {
+  keys.custom(name, "mapping", help,
+              [&section](const Node& node) {
+                Keys inner;
+                section.emplace().declare(inner);
+                inner.read(node);
+              })
+      .visit_inner = keys_of_example<Section>();
+}
+
 void declare_batching(Keys& keys, ServeConfig& config) {
-  keys.add("max_batch", config.max_batch, "The most requests in one batch.")
+  keys.add("max_batch", config.max_batch,
+           "The most requests in one batch, or in each group's with attention_dp.")
       .range(1, largest_batch)
       .otherwise("what the KV cache holds, or the largest preferred_batch, or the engine's most_batch");
   keys.add("max_queue", config.max_queue, "A replica with this many requests waiting turns new ones away.")
@@ -29,7 +63,9 @@ void declare_batching(Keys& keys, ServeConfig& config) {
            "For a language model: the most tokens, of prompts and answers, in one iteration.")
       .range(1, most_request_tokens)
       .otherwise("enough to keep a full batch supplied with prompts");
-  keys.add("kv_tokens", config.kv_tokens, "For a language model: the tokens that a replica's KV cache holds.")
+  keys.add("kv_tokens", config.kv_tokens,
+           "For a language model: the tokens that the KV cache of a replica, or of each group of "
+           "attention_dp, holds.")
       .range(1, 1e12)
       .otherwise("what fits");
   keys.add("preferred_batch", config.preferred_batch,
@@ -67,6 +103,11 @@ void check_kind_of_model(const ServeConfig& config) {
   refuse(config.kv_precision.has_value(), "kv_precision", true);
   refuse(config.kv_tokens.has_value(), "kv_tokens", true);
   refuse(config.max_batch_tokens.has_value(), "max_batch_tokens", true);
+  refuse(config.attention_dp > 1, "parallel.attention_dp", true);
+  refuse(config.prefill.has_value(), "prefill", true);
+  refuse(config.speculation.has_value(), "speculation", true);
+  refuse(config.prefix_cache, "prefix_cache", true);
+  refuse(config.requests.shared_prefix.has_value(), "requests.shared_prefix", true);
   refuse(config.target.per_token.has_value(), "target.per_token", true);
   refuse(!config.preferred_batch.empty(), "preferred_batch", false);
   refuse(config.queue_delay.has_value(), "queue_delay", false);
@@ -95,7 +136,81 @@ void check_transformer_split(const ServeConfig& config) {
   }
 }
 
+void check_replica(const ServeConfig& config) {
+  const catalog::ModelShape& model = config.model;
+  if (std::int64_t{config.gpus_per_stage()} * config.pp > most_replica_gpus) {
+    throw BadSetting("parallel",
+                     fmt::format("tp x attention_dp x pp is above the limit of {} GPUs; lower one",
+                                 format_count(most_replica_gpus)));
+  }
+  model.family == catalog::ModelFamily::resnet ? check_resnet_job(config) : check_transformer_split(config);
+  if (config.attention_dp > 1 && model.experts == 0) {
+    throw BadSetting("parallel.attention_dp",
+                     fmt::format("the groups of attention_dp share experts, and {} has none; use replicas in "
+                                 "its place",
+                                 printable(model.name)));
+  }
+  if (config.ep > 1 &&
+      (model.experts == 0 || model.experts % config.ep != 0 || config.gpus_per_stage() % config.ep != 0)) {
+    throw BadSetting("parallel.ep",
+                     fmt::format("ep {} must divide both tp {} x attention_dp {} and the model's {}; change "
+                                 "it, or remove it",
+                                 config.ep, config.tp, config.attention_dp,
+                                 counted(model.experts, "expert")));
+  }
+  if (config.max_batch_tokens.value_or(most_request_tokens) < config.tokens_per_decode()) {
+    throw BadSetting("max_batch_tokens",
+                     fmt::format("a request takes {} tokens of an iteration with its draft; raise "
+                                 "max_batch_tokens, or lower speculation.tokens",
+                                 config.tokens_per_decode()));
+  }
+}
+
+void check_routing(const ServeConfig& config) {
+  if (config.routing != RequestRouting::cache_aware) {
+    return;
+  }
+  if (!config.prefix_cache) {
+    throw BadSetting("routing",
+                     "cache_aware routes by cached prefixes; set prefix_cache: true, or use least_loaded");
+  }
+  const std::int64_t caches = config.prefill
+                                  ? std::int64_t{config.prefill->replicas} * config.prefill->attention_dp
+                                  : std::int64_t{config.replicas} * config.attention_dp;
+  if (caches > most_routed_caches) {
+    throw BadSetting("routing",
+                     fmt::format("cache_aware would choose among {} caches, and the limit is {}; use "
+                                 "least_loaded",
+                                 format_count(caches), format_count(most_routed_caches)));
+  }
+}
+
 } // namespace
+
+void PrefillPool::declare(Keys& keys) {
+  keys.add("replicas", replicas, "Copies of the model that only take in prompts.").range(1, 1 << 20);
+  keys.section("parallel", "How one of them is divided among GPUs.",
+               [this](Keys& inner) { declare_replica_layout(inner, *this); });
+  keys.add("max_batch", max_batch, "The most prompts in one batch.")
+      .range(1, largest_batch)
+      .otherwise("the job's");
+  keys.add("max_batch_tokens", max_batch_tokens, "The most tokens in one iteration.")
+      .range(1, most_request_tokens)
+      .otherwise("the job's");
+  keys.add("kv_tokens", kv_tokens, "The tokens that each KV cache holds.")
+      .range(1, 1e12)
+      .otherwise("the job's");
+  keys.add("pool", pool, "The pool of nodes that they run on. Refused while a cluster has one kind of node.");
+}
+
+void Speculation::declare(Keys& keys) {
+  keys.add("tokens", tokens, "The draft tokens that each pass checks for each request.")
+      .range(1, 64)
+      .required();
+  keys.add("acceptance", acceptance, "The chance that a draft token is accepted, if the one before was.")
+      .range(0, 1)
+      .required();
+}
 
 void ServeConfig::declare(Keys& keys, const Catalog& catalog) {
   keys.custom("model", "catalog name, config.json, or mapping", "The model to serve.",
@@ -110,9 +225,7 @@ void ServeConfig::declare(Keys& keys, const Catalog& catalog) {
   keys.add("precision", precision, "Of the layers' weights and GEMMs. The rest stays in 16 bits.");
   keys.add("kv_precision", kv_precision, "Of the KV cache.").otherwise("fp8 beside fp8 or fp4, else 16 bits");
   keys.section("parallel", "How one replica is divided among GPUs.", [this](Keys& inner) {
-    allow_auto(inner.add("tp", tp, "Tensor-parallel ranks. `plan` chooses it unless a number is given."), tp);
-    allow_auto(inner.add("pp", pp, "Pipeline stages, likewise."), pp);
-    inner.add("ep", ep, "Groups among the tp ranks that hold different experts.").range(1, 4096);
+    declare_replica_layout(inner, *this);
     inner.add("dp", dp, "Another name for `replicas`.").range(1, 1 << 20).read = [this](const Node& node,
                                                                                         Bounds bounds) {
       dp = Value<std::optional<int>>::read(node, bounds);
@@ -121,9 +234,17 @@ void ServeConfig::declare(Keys& keys, const Catalog& catalog) {
   });
   keys.section("experts", "How tokens reach their experts, where ep spans the groups of attention_dp.",
                [this, &catalog](Keys& inner) { experts.declare(inner, catalog); });
-  keys.add("replicas", replicas, "Copies of the model, each on its own tp x pp GPUs or its own slice.")
+  keys.add("replicas", replicas,
+           "Copies of the model, each on its own tp x attention_dp x pp GPUs or its own slice.")
       .range(1, 1 << 20);
-  keys.add("routing", routing, "Which replica gets a request: each in turn, or the one with the fewest.")
+  declare_feature(
+      keys, "prefill", prefill,
+      "Separate replicas that take in the prompts, and send each one's KV cache to the job's own.");
+  declare_feature(keys, "speculation", speculation, "Speculative decoding, with a draft of one layer.");
+  keys.add("prefix_cache", prefix_cache, "Whether prompts that begin alike share the KV cache of that part.");
+  keys.add("routing", routing,
+           "Which replica gets a request: each in turn, the one with the fewest, or one that has its prefix "
+           "cached.")
       .otherwise("`round_robin`, or `least_loaded` with a concurrency");
   keys.section("requests", "What is asked of it, and when.", [this](Keys& inner) { requests.declare(inner); })
       .required();
@@ -138,12 +259,16 @@ void ServeConfig::check() const {
   if (dp.value_or(replicas) != replicas) {
     throw BadSetting("parallel.dp", "dp is another name for replicas, and the two differ; remove one");
   }
-  model.family == catalog::ModelFamily::resnet ? check_resnet_job(*this) : check_transformer_split(*this);
-  if (ep > 1 && (model.experts == 0 || model.experts % ep != 0 || tp % ep != 0)) {
-    throw BadSetting("parallel.ep",
-                     fmt::format("ep {} must divide both tp {} and the model's {}; change it, or remove it",
-                                 ep, tp, counted(model.experts, "expert")));
+  check_replica(*this);
+  if (prefill && prefill->pool) {
+    throw BadSetting("prefill.pool",
+                     fmt::format("the cluster's nodes are all alike, so it has no pool '{}'; remove it",
+                                 printable(prefill->pool->substr(0, 80))));
   }
+  if (prefill) {
+    under_key("prefill", [this] { check_replica(for_prefill()); });
+  }
+  check_routing(*this);
   if (max_batch && !preferred_batch.empty() && std::ranges::max(preferred_batch) > *max_batch) {
     throw BadSetting("preferred_batch",
                      fmt::format("a preferred batch is above max_batch {}; lower it", *max_batch));
@@ -154,6 +279,21 @@ void ServeConfig::check() const {
   if (target.percentile && !target.any()) {
     throw BadSetting("target", "the target has no limit; give it a first_token, per_token or latency");
   }
+}
+
+ServeConfig ServeConfig::for_prefill() const {
+  ServeConfig config = *this;
+  config.prefill.reset();
+  config.dp.reset();
+  config.replicas = prefill->replicas;
+  config.tp = prefill->tp;
+  config.pp = prefill->pp;
+  config.ep = prefill->ep;
+  config.attention_dp = prefill->attention_dp;
+  config.max_batch = prefill->max_batch ? prefill->max_batch : max_batch;
+  config.max_batch_tokens = prefill->max_batch_tokens ? prefill->max_batch_tokens : max_batch_tokens;
+  config.kv_tokens = prefill->kv_tokens ? prefill->kv_tokens : kv_tokens;
+  return config;
 }
 
 void ServeConfig::choose_for(const GpuSpec& gpu, const Catalog& catalog) {

@@ -10,9 +10,9 @@
 
 namespace rackcast::workload {
 
-enum class RequestRouting { round_robin, least_loaded };
+enum class RequestRouting { round_robin, least_loaded, cache_aware };
 constexpr auto names_of(RequestRouting /*tag*/) {
-  return std::array{"round_robin", "least_loaded"};
+  return std::array{"round_robin", "least_loaded", "cache_aware"};
 }
 
 /// Limits that a share of the requests must meet.
@@ -32,8 +32,15 @@ struct PrefillPool {
   int pp = 1;
   int ep = 1;
   int attention_dp = 1;
+  /// In place of the job's own.
+  std::optional<int> max_batch;
+  std::optional<int> max_batch_tokens;
+  std::optional<std::int64_t> kv_tokens;
+  /// The name of the nodes that it runs on.
+  std::optional<std::string> pool;
 
   [[nodiscard]] int gpus_per_replica() const { return tp * attention_dp * pp; }
+  void declare(Keys& keys);
 };
 
 /// Speculative decoding: a draft proposes `tokens`, and one pass of the model checks them all.
@@ -41,6 +48,8 @@ struct Speculation {
   int tokens = 1;
   /// The chance that a draft token is accepted, given that the one before was.
   double acceptance = 0;
+
+  void declare(Keys& keys);
 };
 
 struct ServeConfig {
@@ -65,6 +74,7 @@ struct ServeConfig {
   /// `parallel.dp`, which sets `replicas` too.
   std::optional<int> dp;
   std::optional<RequestRouting> routing;
+  bool prefix_cache = false;
   RequestSource requests;
   LatencyTarget target;
 
@@ -80,6 +90,15 @@ struct ServeConfig {
   [[nodiscard]] bool generates() const { return model.family == catalog::ModelFamily::decoder; }
   [[nodiscard]] int gpus_per_stage() const { return tp * attention_dp; }
   [[nodiscard]] int gpus_per_replica() const { return gpus_per_stage() * pp; }
+  /// Of the whole job, with its prefill replicas.
+  [[nodiscard]] std::int64_t gpus() const {
+    return std::int64_t{replicas} * gpus_per_replica() +
+           (prefill ? std::int64_t{prefill->replicas} * prefill->gpus_per_replica() : 0);
+  }
+  /// The batch's tokens for each decoding sequence.
+  [[nodiscard]] int tokens_per_decode() const { return speculation ? speculation->tokens + 1 : 1; }
+  /// The job as its `prefill` replicas run it, with their layout and limits in place of its own.
+  [[nodiscard]] ServeConfig for_prefill() const;
   /// Whether a dispatcher takes tokens to the GPUs of their experts. Otherwise every rank sees every token.
   [[nodiscard]] bool dispatches_tokens() const { return attention_dp > 1 && ep == gpus_per_stage(); }
 

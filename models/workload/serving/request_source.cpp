@@ -1,12 +1,15 @@
 #include "models/workload/serving/request_source.h"
 
 #include "models/workload/job/job_spec.h"
+#include "sim/arithmetic.h"
 #include "sim/io/format.h"
 #include "sim/io/strings.h"
 #include "sim/random.h"
 #include "sim/settings/quantity.h"
 
 #include <fmt/core.h>
+
+#include <numeric>
 
 namespace rackcast::workload {
 namespace {
@@ -88,6 +91,11 @@ void check_lengths(const RequestSource& source, bool fixed_shape) {
     refuse_if(!traced && !given && !fixed_shape, key,
               fmt::format("'{}' is missing; give a number, a {{min, max}} range, or a trace", key));
   }
+  refuse_if(traced && source.shared_prefix, "shared_prefix",
+            "a trace marks shared prefixes with its own hash_ids; remove shared_prefix");
+  refuse_if(source.input_tokens && source.shared_prefix > source.input_tokens->least, "shared_prefix",
+            "the shared prefix is part of every prompt, and is longer than the shortest; lower it, or raise "
+            "input_tokens");
 }
 
 RequestTrace usable_trace(const RequestSource& source, bool fixed_shape, Warnings& warnings) {
@@ -111,11 +119,6 @@ RequestTrace usable_trace(const RequestSource& source, bool fixed_shape, Warning
   if (empty > 0) {
     warnings.add(fmt::format("left out of {}: {} with no input or no output tokens", name,
                              counted(static_cast<std::int64_t>(empty), "request")));
-  }
-  if (trace.has_prefixes && !fixed_shape) {
-    warnings.add(fmt::format("{} marks shared prefixes, but every prompt is computed in full; a server that "
-                             "caches prefixes has less to prefill",
-                             name));
   }
   return trace;
 }
@@ -145,6 +148,9 @@ void RequestSource::declare(Keys& keys) {
       [this](const Node& node) { input_tokens = read_token_range(node); });
   keys.custom("output_tokens", "whole number, or `{min, max}`", "The length of an answer, likewise.",
               [this](const Node& node) { output_tokens = read_token_range(node); });
+  keys.add("shared_prefix", shared_prefix, "How many of its input_tokens every prompt begins with alike.")
+      .range(0, most_request_tokens)
+      .otherwise("0");
   keys.custom("trace", "file",
               "A table or JSON lines of requests. With a rate or concurrency, only its lengths are used.",
               [this](const Node& node) { trace = Node::scalar(node.text(), node.position()); });
@@ -162,6 +168,20 @@ void RequestSource::load(const JobFiles& files) {
     recorded =
         std::make_shared<const RequestTrace>(files.request_trace(trace, time_unit, replays_times(*this)));
   }
+}
+
+std::shared_ptr<const PrefixBlocks> RequestSource::prefix_blocks() const {
+  if (recorded) {
+    refuse_if(!recorded->prefix_fault.empty(), "trace", recorded->prefix_fault);
+    return recorded->prefixes;
+  }
+  if (!shared_prefix) {
+    return nullptr;
+  }
+  auto blocks = std::make_shared<PrefixBlocks>();
+  blocks->hashes.resize(ceil_div(*shared_prefix, blocks->block_tokens));
+  std::iota(blocks->hashes.begin(), blocks->hashes.end(), 0);
+  return blocks;
 }
 
 std::vector<ServedRequest> RequestSource::draw(std::uint64_t seed, std::optional<int> fixed_input,
@@ -204,6 +224,9 @@ std::vector<ServedRequest> RequestSource::draw(std::uint64_t seed, std::optional
                        : traced[i % traced.size()];
     requests.push_back(
         {Time::from_seconds(seconds), lengths.input_tokens, fixed_input ? 0 : lengths.output_tokens});
+    requests.back().prefix = traced.empty() ? PromptPrefix{.tokens = shared_prefix.value_or(0)}
+                                            : PromptPrefix{lengths.prefix.first_block, lengths.prefix.tokens,
+                                                           static_cast<int>(i / traced.size())};
   }
   refuse_if(requests.empty(), "duration", "no request arrives in this time; raise the duration or the rate");
   return requests;

@@ -28,6 +28,7 @@ struct RequestSource {
   std::optional<int> concurrency;
   std::optional<TokenRange> input_tokens;
   std::optional<TokenRange> output_tokens;
+  std::optional<int> shared_prefix;
   /// The path as written, and what load() found there.
   Node trace;
   std::shared_ptr<const RequestTrace> recorded;
@@ -39,6 +40,10 @@ struct RequestSource {
   void declare(Keys& keys);
   /// Reads the trace, if there is one. Throws InputError for a faulty one, or BadSetting.
   void load(const JobFiles& files);
+  [[nodiscard]] bool marks_prefixes() const { return shared_prefix || (recorded && recorded->has_prefixes); }
+  /// What the requests' prefixes refer to; null if they have none. Throws BadSetting for a trace whose hashes
+  /// cannot be used.
+  [[nodiscard]] std::shared_ptr<const PrefixBlocks> prefix_blocks() const;
   /// In order of arrival. `fixed_input` is the usual input of a model that generates no tokens. Throws
   /// BadSetting, with a key under `requests`.
   [[nodiscard]] std::vector<ServedRequest> draw(std::uint64_t seed, std::optional<int> fixed_input,
