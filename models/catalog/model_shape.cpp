@@ -100,6 +100,19 @@ void declare_experts(Keys& keys, ModelShape& model) {
       .otherwise("no projection");
 }
 
+void declare_checkpoint(Keys& keys, Checkpoint& checkpoint) {
+  keys.add("group_size", checkpoint.group_size, "Integer weights that share a scale; 0 for a whole channel.")
+      .range(0, 1 << 20)
+      .otherwise("128 for int4, and 0 for int8");
+  keys.add("fp8_block", checkpoint.fp8_block,
+           "The side of a square block of FP8 weights that share a scale; 0 for a tensor or a channel.")
+      .range(0, 1 << 20);
+  keys.add("unquantized", checkpoint.unquantized,
+           "Weights that stay in 16 bits. `mlp` is the dense MLPs and the shared experts.");
+  keys.add("kv_precision", checkpoint.kv_precision,
+           "The KV cache's format, if the checkpoint has scales for one.");
+}
+
 } // namespace
 
 void ModelShape::declare(Keys& keys, const Catalog& /*catalog*/) {
@@ -125,7 +138,11 @@ void ModelShape::declare(Keys& keys, const Catalog& /*catalog*/) {
   declare_mixers(keys, *this);
   declare_experts(keys, *this);
   declare_layers(keys, *this);
-  keys.add("quantization", quantization, "How a checkpoint's weights are stored. Serving warns of it.");
+  keys.add("quantization", quantization,
+           "A checkpoint's scheme, such as `fp8` or `awq`, which gives a serve job its `precision` and "
+           "`weights`.");
+  keys.section("checkpoint", "How the model is quantised, where a serve job has it so.",
+               [this](Keys& inner) { declare_checkpoint(inner, checkpoint); });
   keys.add("left_out", left_out, "Parts of a checkpoint that are not simulated. Jobs warn of them.");
   keys.add("blocks", blocks, "A ResNet's bottleneck blocks in each stage.").range(1, 256);
   keys.add("image_size", image_size, "A ResNet's input, in pixels a side.").range(32, 8192);

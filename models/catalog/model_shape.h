@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/catalog/catalog.h"
+#include "models/catalog/hardware/precision.h"
 
 #include <numeric>
 
@@ -91,6 +92,22 @@ struct RecurrentHeads {
   [[nodiscard]] int key_head_count() const { return key_heads.value_or(heads); }
 };
 
+/// A layer's weights outside its routed experts. `mlp` is a dense MLP or the shared experts.
+enum class LayerWeights { attention, mlp };
+constexpr auto names_of(LayerWeights /*tag*/) {
+  return std::array{"attention", "mlp"};
+}
+
+/// How a model is quantised, beyond the name of the scheme.
+struct Checkpoint {
+  /// Integer weights that share a scale. Zero for a whole channel.
+  std::optional<int> group_size;
+  /// The side of a block of FP8 weights that share a scale. Zero for a tensor or a channel.
+  int fp8_block = 0;
+  std::vector<LayerWeights> unquantized;
+  std::optional<Precision> kv_precision;
+};
+
 /// A model's architecture, as sizes. models/workload/layers/ has what follows from them.
 struct ModelShape {
   static constexpr std::string_view section = "models";
@@ -149,8 +166,10 @@ struct ModelShape {
   int router_group_top_k = 0;
   std::optional<int> expert_latent;
 
-  /// What a checkpoint has that the sizes above do not describe. Jobs warn of them.
+  /// The scheme that gives a serve job its formats, such as "awq".
   std::string quantization;
+  Checkpoint checkpoint;
+  /// What a checkpoint has that the sizes above do not describe. Jobs warn of them.
   std::vector<std::string> left_out;
 
   std::vector<int> blocks;

@@ -23,12 +23,38 @@ engines:
     graph_batches: [1, 2, 4, 8, 16, 32, 64, 128, 256, 384, 512, 1024, 2048, 4096, 8192]
   vllm:
     base: any
-    source: The defaults of vLLM's server on a large GPU (general knowledge); it shares TensorRT-LLM's speeds
+    source: The server of vLLM 0.10.2, from its source
     kv_policy: preempt
     kv_block_tokens: 16
-    most_batch: 1024
-    least_batch_tokens: 8192
-    most_batch_tokens: 8192
+    narrow_cache: false
+    graph_batches: [1, 2, 4, 8, 16, 24, 32, 40, 48, 56, 64, 72, 80, 88, 96, 104, 112, 120, 128, 136, 144, 152, 160,
+      168, 176, 184, 192, 200, 208, 216, 224, 232, 240, 248, 256, 264, 272, 280, 288, 296, 304, 312, 320, 328, 336,
+      344, 352, 360, 368, 376, 384, 392, 400, 408, 416, 424, 432, 440, 448, 456, 464, 472, 480, 488, 496, 504, 512]
+    by_gpu:
+      - {most_batch: 256, batch_tokens: 2048}
+      - {from_memory: 70GiB, from_capability: 8.5, most_batch: 1024, batch_tokens: 8192} # But not the A100.
+  sglang:
+    base: any
+    source: The server of SGLang 0.5.9, from its source
+    prompts_first: true
+    kv_policy: estimate
+    kv_block_tokens: 1
+    kv_fraction_of: initial
+    narrow_cache: false
+    window_pool: 0.8
+    state_pool: 0.9
+    graph_batches: [1, 2, 4, 8, 12, 16, 24, 32, 40, 48, 56, 64, 72, 80, 88, 96, 104, 112, 120, 128, 136, 144, 152,
+      160, 168, 176, 184, 192, 200, 208, 216, 224, 232, 240, 248, 256, 272, 288, 304, 320, 336, 352, 368, 384, 400,
+      416, 432, 448, 464, 480, 496, 512]
+    by_gpu:
+      - {batch_tokens: 2048, most_graph_batch: 8}
+      - {from_memory: 20GiB, most_graph_batch: 24}
+      - {from_memory: 20GiB, from_tp: 4, most_graph_batch: 80}
+      - {from_memory: 35GiB, batch_tokens: 4096, most_graph_batch: 32}
+      - {from_memory: 35GiB, from_tp: 4, most_graph_batch: 160}
+      - {from_memory: 60GiB, batch_tokens: 8192, most_graph_batch: 256}
+      - {from_memory: 60GiB, from_tp: 4, most_graph_batch: 512}
+      - {from_memory: 160GiB, batch_tokens: 16384, most_graph_batch: 512}
   eager:
     base: vllm
     aliases: [pytorch]

@@ -202,6 +202,7 @@ models:
     dense_layers: 3
     router_groups: 8
     router_group_top_k: 4
+    checkpoint: {fp8_block: 128}
     seq_len: 4096
   deepseek-v3.2:
     base: deepseek-v3

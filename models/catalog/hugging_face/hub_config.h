@@ -102,5 +102,7 @@ struct HubLayers {
 void refuse_unsimulated(const HubConfig& config);
 HubLayers translate_layers(const HubConfig& config, ShapeKeys& keys);
 void translate_sizes(const HubConfig& config, const HubLayers& layers, ShapeKeys& keys);
+/// `stated` is a `quantization_config`, or all of an hf_quant_config.json. `keys` already has the sizes.
+void translate_quantization(const Node& stated, const HubLayers& layers, ShapeKeys& keys);
 
 } // namespace rackcast::catalog

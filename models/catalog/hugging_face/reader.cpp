@@ -52,7 +52,14 @@ Node translate_hugging_face(const Node& path) {
   const HubConfig config{json};
   refuse_unsimulated(config);
   ShapeKeys keys{config, json.position()};
-  translate_sizes(config, translate_layers(config, keys), keys);
+  const HubLayers layers = translate_layers(config, keys);
+  translate_sizes(config, layers, keys);
+  const std::filesystem::path beside = file.parent_path() / "hf_quant_config.json";
+  if (const Node* quantised = config.find("quantization_config")) {
+    translate_quantization(*quantised, layers, keys);
+  } else if (file.filename() == "config.json" && std::filesystem::exists(beside, absent)) {
+    translate_quantization(load_yaml(named.found(beside)), layers, keys);
+  }
   const Node implied = parse_yaml(config.type().implied, {"model_type", {}});
   for (const Node::Entry& entry : implied.entries()) {
     keys.set(entry.key, entry.value.text(), "model_type");

@@ -170,16 +170,6 @@ void translate_extras(const HubConfig& config, ShapeKeys& keys) {
     keys.copy("num_mtp_modules", "mtp_layers");
     keys.copy("num_nextn_predict_layers", "mtp_layers");
   }
-  if (const Node* quantised = config.find("quantization_config")) {
-    std::string method = "an unnamed method";
-    // NVIDIA's exporter gives its own name as the method, and the format as the algorithm.
-    for (const char* key : {"quant_method", "quant_algo"}) {
-      if (const Node* name = quantised->find(key); name != nullptr && name->is_scalar()) {
-        method = lower_case(name->text());
-      }
-    }
-    keys.set("quantization", method, "quantization_config");
-  }
   std::vector<std::string> towers;
   for (const std::string_view sense : {"vision", "audio"}) {
     if (config.find(fmt::format("{}_config", sense)) != nullptr) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/catalog/catalog.h"
+#include "models/catalog/hardware/gpu_spec.h"
 #include "sim/literals.h"
 
 namespace rackcast::catalog {
@@ -12,6 +13,25 @@ enum class KvPolicy { reserve, preempt, estimate };
 constexpr auto names_of(KvPolicy /*tag*/) {
   return std::array{"reserve", "preempt", "estimate"};
 }
+
+/// What `kv_fraction` is a share of. `free`: the memory that weights and activations leave, for the cache.
+/// `total`: the whole GPU, for the weights, a profiled pass and the cache. `initial`: the memory that is free
+/// before the model is loaded, for the weights and the cache.
+enum class FractionOf { free, total, initial };
+constexpr auto names_of(FractionOf /*tag*/) {
+  return std::array{"free", "total", "initial"};
+}
+
+/// The limits that an engine chooses on the GPUs that reach all three thresholds.
+struct GpuLimits {
+  Bytes from_memory;
+  double from_capability = 0;
+  int from_tp = 1;
+
+  std::optional<int> most_batch;
+  std::optional<int> batch_tokens;
+  std::optional<int> most_graph_batch;
+};
 
 /// An inference engine: facts about how it works, then the few numbers that are fitted to its throughput.
 struct EngineSpec {
@@ -28,10 +48,18 @@ struct EngineSpec {
   double batch_wait_fraction = 0;
   KvPolicy kv_policy = KvPolicy::reserve;
   int kv_block_tokens = 32;
-  double kv_fraction = 0.9;
-  int most_batch = 4096;
-  int least_batch_tokens = 2048;
-  int most_batch_tokens = 32768;
+  std::optional<double> kv_fraction;
+  FractionOf kv_fraction_of = FractionOf::free;
+  double logit_bytes = 0;
+  bool narrow_cache = true;
+  std::optional<double> window_pool;
+  std::optional<double> state_pool;
+  /// choose_for() gives the first three a value.
+  std::optional<int> most_batch;
+  std::optional<int> least_batch_tokens;
+  std::optional<int> most_batch_tokens;
+  std::optional<int> most_graph_batch;
+  std::vector<GpuLimits> by_gpu;
   Time iteration_time = 1_ms;
 
   double matmul_efficiency = 1;
@@ -55,6 +83,8 @@ struct EngineSpec {
 
   void declare(Keys& keys, const Catalog& catalog);
   void check() const;
+  /// Fills in the limits that were left open, and drops the graphs above the largest.
+  void choose_for(const GpuSpec& gpu, int tp);
 };
 
 } // namespace rackcast::catalog

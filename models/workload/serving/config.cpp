@@ -222,8 +222,7 @@ void ServeConfig::declare(Keys& keys, const Catalog& catalog) {
   catalog.add(keys, "engine", engine, "The inference engine, and its options.")
       .otherwise("`tensorrt-llm`, or `tensorrt` for a fixed-shape model");
   catalog.add(keys, "attention", attention, "The attention kernels.").otherwise("the usual ones on the GPU");
-  keys.add("precision", precision, "Of the layers' weights and GEMMs. The rest stays in 16 bits.");
-  keys.add("kv_precision", kv_precision, "Of the KV cache.").otherwise("fp8 beside fp8 or fp4, else 16 bits");
+  declare_formats(keys, *this);
   keys.section("parallel", "How one replica is divided among GPUs.", [this](Keys& inner) {
     declare_replica_layout(inner, *this);
     inner.add("dp", dp, "Another name for `replicas`.").range(1, 1 << 20).read = [this](const Node& node,
@@ -256,6 +255,7 @@ void ServeConfig::declare(Keys& keys, const Catalog& catalog) {
 
 void ServeConfig::check() const {
   check_kind_of_model(*this);
+  check_formats(*this);
   if (dp.value_or(replicas) != replicas) {
     throw BadSetting("parallel.dp", "dp is another name for replicas, and the two differ; remove one");
   }
@@ -306,10 +306,8 @@ void ServeConfig::choose_for(const GpuSpec& gpu, const Catalog& catalog) {
   if (attention.name.empty()) {
     attention = catalog.get<catalog::AttentionSpec>(gpu.generation.serving_attention);
   }
-  if (!kv_precision) {
-    const bool narrow = precision == Precision::fp8 || precision == Precision::fp4;
-    kv_precision = narrow && generates() ? Precision::fp8 : unquantised_precision(*this, gpu);
-  }
+  engine.choose_for(gpu, tp);
+  choose_formats(*this, gpu);
 }
 
 Precision unquantised_precision(const ServeConfig& config, const GpuSpec& gpu) {

@@ -59,8 +59,10 @@ struct ServeConfig {
   catalog::EngineSpec engine;
   catalog::AttentionSpec attention;
   Precision precision = Precision::bf16;
+  /// Whether the job gave it. If not, a quantised checkpoint does.
+  bool precision_given = false;
   /// Where they are stored narrower than `precision`.
-  std::optional<WeightFormat> weights;
+  std::optional<StoredWeights> weights;
   std::optional<Precision> kv_precision;
   int tp = 1;
   int pp = 1;

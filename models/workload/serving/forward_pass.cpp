@@ -53,14 +53,13 @@ public:
 
 private:
   void linear(const Linear& linear) override {
-    const Precision precision = linear.quantisable ? config_.precision : base_;
-    const std::int64_t outputs = linear.outputs + linear.padding;
-    // FP4 has a scale of one byte for every sixteen values.
-    const double element = element_bytes(precision) + (precision == Precision::fp4 ? 1.0 / 16 : 0);
-    unit_.weight_bytes += linear.tied ? 0 : element * std::max(linear.experts, 1) * linear.inputs * outputs;
+    const LinearFormat format = linear_format(config_, gpu_, linear, part().place);
+    const std::int64_t outputs = format.outputs;
+    unit_.weight_bytes +=
+        linear.tied ? 0 : format.weight_bytes * std::max(linear.experts, 1) * format.inputs * outputs;
     const double rows = 1.0 * linear.active_experts * linear.tokens;
     hold(wide_ * (2 * stream() + rows * (linear.inputs + 1.5 * outputs)));
-    multiply({linear.tokens, outputs, linear.inputs, linear.active_experts, precision});
+    multiply({linear.tokens, outputs, format.inputs, linear.active_experts, format.gemm});
     // Each of the ranks that hold a token gets only its own part back from the experts.
     partial_sums_ = partial_sums_ || linear.split == Linear::Split::row;
   }

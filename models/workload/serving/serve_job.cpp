@@ -192,11 +192,9 @@ private:
     warn_if(config_.pp > 1,
             "no measured run checks serving in a pipeline, whose throughput is likely to be overstated");
     warn_if(config_.model.experts > 0, "no measured run checks serving with experts");
-    const std::string& stored = config_.model.quantization;
-    warn_if(!stored.empty() && stored != name_of(config_.precision),
-            fmt::format("the checkpoint is quantised with {}, which is not applied: its weights are sized "
-                        "and timed in {}, as 'precision' says",
-                        printable(stored), name_of(config_.precision)));
+    for (const std::string& caveat : format_caveats(config_, *gpu_)) {
+      world_->warnings.add(caveat + "; see docs/engines.md");
+    }
     for (const std::string& caveat : model_caveats(config_.model)) {
       world_->warnings.add(caveat + "; see docs/models.md");
     }
@@ -255,6 +253,9 @@ private:
     record.set("model", config_.model.name);
     record.set("engine", config_.engine.name);
     record.set("precision", name_of(config_.precision));
+    if (config_.weights) {
+      record.set("weights", name_of(*config_.weights));
+    }
     record.set("gpus", served.gpus);
     record.set("replicas", config_.replicas);
     record.child("parallel").set("tp", config_.tp);

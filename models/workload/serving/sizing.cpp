@@ -68,7 +68,7 @@ struct TightestStage {
 
   [[nodiscard]] double kv_tokens(const ServeConfig& config) const {
     return config.kv_tokens ? static_cast<double>(*config.kv_tokens)
-                            : std::max(tokens, 0.0) * config.engine.kv_fraction;
+                            : std::max(tokens, 0.0) * config.engine.kv_fraction.value_or(0.9);
   }
 };
 
@@ -82,7 +82,7 @@ std::string suggest_split(ServeConfig config, const GpuSpec& gpu, int longest, b
   config.kv_tokens.reset();
   while (config.generates() && config.model.heads % (config.tp *= 2) == 0) {
     const TightestStage stage{
-        config, gpu, {.tokens = config.engine.least_batch_tokens, .answers = 1}, longest};
+        config, gpu, {.tokens = *config.engine.least_batch_tokens, .answers = 1}, longest};
     if (stage.kv_tokens(config) >= stage.cache.room_for(longest, config.engine.kv_block_tokens)) {
       return fmt::format("try tp {}, or a narrower precision", config.tp);
     }
@@ -97,9 +97,9 @@ int automatic_batch(const ServeConfig& config, const TightestStage& stage, const
   const int shortest =
       engine.kv_policy == catalog::KvPolicy::reserve ? lengths.shortest : lengths.shortest_input;
   const double sequences = stage.kv_tokens(config) / stage.cache.room_for(shortest, engine.kv_block_tokens);
-  const auto held = static_cast<int>(std::clamp(sequences, 1.0, 1.0 * engine.most_batch));
+  const auto held = static_cast<int>(std::clamp(sequences, 1.0, 1.0 * *engine.most_batch));
   const int each = ceil_div(held, config.pp);
-  return std::min(round_up(each, each < 256 ? 32 : (each < 1024 ? 128 : 256)), engine.most_batch);
+  return std::min(round_up(each, each < 256 ? 32 : (each < 1024 ? 128 : 256)), *engine.most_batch);
 }
 
 std::int64_t batch_tokens(const ServeConfig& config, int max_batch, const RequestLengths& lengths) {
@@ -114,7 +114,7 @@ std::int64_t batch_tokens(const ServeConfig& config, int max_batch, const Reques
   }
   // In the steady state, each token that is decoded brings its share of a new prompt.
   const double steady = std::clamp(max_batch * (1 + lengths.inputs_per_output),
-                                   1.0 * engine.least_batch_tokens, 1.0 * engine.most_batch_tokens);
+                                   1.0 * *engine.least_batch_tokens, 1.0 * *engine.most_batch_tokens);
   return config.max_batch_tokens.value_or(std::max(static_cast<int>(steady), whole_prompt + max_batch));
 }
 
@@ -131,8 +131,9 @@ ReplicaSizing size_replica(const ServeConfig& config, const GpuSpec& gpu,
     sizing.max_batch_tokens = batch_tokens(config, sizing.max_batch, lengths);
     largest = {sizing.max_batch_tokens, std::min<std::int64_t>(sizing.max_batch, sizing.max_batch_tokens)};
   } else {
-    sizing.max_batch = config.max_batch.value_or(
-        config.preferred_batch.empty() ? config.engine.most_batch : std::ranges::max(config.preferred_batch));
+    sizing.max_batch =
+        config.max_batch.value_or(config.preferred_batch.empty() ? *config.engine.most_batch
+                                                                 : std::ranges::max(config.preferred_batch));
     const int each = config.model.family == catalog::ModelFamily::resnet ? 1 : lengths.longest_input;
     largest = {std::int64_t{sizing.max_batch} * each, sizing.max_batch};
   }

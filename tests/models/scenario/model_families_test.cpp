@@ -225,8 +225,8 @@ TEST_CASE("every request is answered within the cache, whatever the layers keep"
 
 TEST_CASE("a job says what it leaves out of a checkpoint") {
   const std::string one = "requests: {count: 1, input_tokens: 8, output_tokens: 2}";
-  CHECK(warnings_of(family_served("quantization: awq", one)) ==
-        Contains("quantised with awq, which is not applied"));
+  CHECK(warnings_of(family_served("quantization: hqq", one)) ==
+        Contains("quantised with hqq, which is not known"));
   CHECK_FALSE(warnings_of(family_served("quantization: fp8", "precision: fp8, " + one)) ==
               Contains("quantised"));
   CHECK(warnings_of(family_trained("left_out: [vision tower]")) ==
