@@ -5,6 +5,6 @@ rackcast_folder(validation USES scenario SUBFOLDERS rows tables scores fit accep
 
 rackcast_embed(rackcast_validation validation shipped_known_errors ${CMAKE_CURRENT_SOURCE_DIR}/acceptance/known_errors.csv)
 
-set(tables gemm attention memory collectives expert_dispatch training training_current serving)
+set(tables gemm attention memory collectives expert_dispatch training training_current serving serving_latency)
 list(TRANSFORM tables REPLACE "(.+)" "${CMAKE_CURRENT_SOURCE_DIR}/measurements/\\1.csv")
 rackcast_embed(rackcast_validation validation shipped_measurements ${tables})

@@ -64,6 +64,11 @@ std::optional<std::size_t> Case::measured_rate() const {
   return std::nullopt;
 }
 
+bool Case::has_score() const {
+  return !predicted.empty() &&
+         std::ranges::any_of(measured, [](std::optional<double> value) { return value.has_value(); });
+}
+
 bool has_wrong_values(const Row& row) {
   return row.get_or("wrong", 0.0) > 0;
 }
@@ -124,7 +129,7 @@ std::vector<double> outputs_of_run(const Case& measured, const scenario::Scenari
   std::vector<double> values;
   values.reserve(measured.outputs.size());
   for (const Output& output : measured.outputs) {
-    values.push_back(output.figure(outcome.jobs.front()) * output.scale);
+    values.push_back(output.value(outcome.jobs.front(), measured.row));
   }
   return values;
 }

@@ -35,11 +35,23 @@ struct Case {
   [[nodiscard]] bool is_scored(std::size_t output = 0) const {
     return output < predicted.size() && measured[output];
   }
+  /// Whether any output is scored.
+  [[nodiscard]] bool has_score() const;
   /// The position of a measured rate that stands for the first output.
   [[nodiscard]] std::optional<std::size_t> measured_rate() const;
   /// Predicted over measured.
   [[nodiscard]] double ratio(std::size_t output = 0) const { return predicted[output] / *measured[output]; }
 };
+
+/// One measured value with its prediction.
+struct Comparison {
+  const Case* of;
+  std::size_t output;
+
+  [[nodiscard]] double error() const { return of->ratio(output) - 1; }
+  [[nodiscard]] std::string_view column() const { return of->outputs[output].column; }
+};
+using Comparisons = std::vector<Comparison>;
 
 /// Whether the column `wrong` counts any elements that a collective got wrong.
 bool has_wrong_values(const Row& row);

@@ -28,12 +28,19 @@ class Kind(NamedTuple):
     marker: str
     """A column that no later kind has."""
     measured: str
-    """The measured columns, of which the first with a value counts."""
+    """The measured columns, of which the first with a value counts. In serving_latency each does."""
     size: str
     limits: tuple[float, float]
 
 
 KINDS = (
+    Kind(
+        "serving_latency",
+        "per_token_ms",
+        "output_tokens_per_s first_token_ms per_token_ms",
+        "input_tokens",
+        (1000, 4096),
+    ),
     Kind(
         "serving", "output_tokens", "output_tokens_per_s", "input_tokens", (1000, 4096)
     ),
@@ -88,7 +95,7 @@ def time_ratio(row: Row, kind: Kind) -> float | None:
         predicted = row.get(f"predicted_{column}", row["predicted"])
         if predicted and row.get(column):
             ratio = float(row[column]) / float(predicted)
-            return ratio if column in ("time_us", "step_time_s") else 1 / ratio
+            return ratio if column.endswith(("_us", "_ms", "time_s")) else 1 / ratio
     return None
 
 
@@ -173,6 +180,12 @@ def samples_in(rows: Sequence[Row], kind: Kind) -> Iterator[Sample]:
     if kind.name == "collectives":
         yield from collective_samples(rows, kind)
         return
+    if kind.name == "serving_latency":
+        for column in kind.measured.split():
+            for row in filter(is_graded, rows):
+                if ratio := time_ratio(row, kind._replace(measured=column)):
+                    yield Sample(Cell(kind.name, operations=column), row.get("source", ""), ratio)
+        return
     # The errors of neighbouring rows differ, and a capture has few rows in a band, so each row is a sample.
     for row in filter(is_graded, rows):
         if (ratio := time_ratio(row, kind)) is not None:
@@ -183,7 +196,7 @@ def samples_in(rows: Sequence[Row], kind: Kind) -> Iterator[Sample]:
 
 def cells_holding(cell: Cell) -> list[Cell]:
     """The cell and the broader ones, without repeats. Collectives of different sizes or links are never pooled."""
-    if cell.basis == OTHER_WORK:
+    if cell.basis == OTHER_WORK or cell.table == "serving_latency":
         return [cell]
     broadest = cell._replace(
         operations="", nodes="", sizes=cell.sizes if cell.table == "collectives" else ""

@@ -50,6 +50,12 @@ FITTED = {
     "attention": FittedTable("Attention", "kernels", "kernel timings"),
     "memory": FittedTable("Memory-bound kernels", "kernels"),
 }
+LATENCY_COLUMNS = {
+    "per_token_ms": "Serving: time per token",
+    "first_token_ms": "Serving: time to the first token",
+    "output_tokens_per_s": "Serving: throughput at a concurrency",
+}
+LATENCY_FOLDS = {"model": "model", "gpu": "GPU", "model+gpu": "pair"}
 TRACES = {
     "dlrm_8xv100": "DLRM on V100",
     "ddp_2xa100": "ResNet-50 on A100",
@@ -174,13 +180,56 @@ def training_kinds(errors: Json) -> dict[str, Json]:
     }
 
 
-def scored_rows(report: Json, left_out: dict[str, Json]) -> list[ScoredRows]:
+def folds_of(fit: Json, stage: str, column: str) -> Json:
+    """A stage's scores with each value of `column` left out in turn."""
+    found = next(each for each in fit["stages"] if each["stage"] == stage)
+    for folds in found.get("cross_validation", []):
+        if folds["column"] == column:
+            return folds
+    sys.exit(f"the fit's report needs --cross-validate {column}")
+
+
+def latency_errors(report: Json, column: str) -> Json:
+    return score(report, "serving_latency", column)["graded"]
+
+
+def serving_latency(report: Json, fit: Json) -> str:
+    folds = [folds_of(fit, "serving", column) for column in LATENCY_FOLDS]
+    return markdown(
+        [
+            "Column",
+            "Graded rows",
+            *(f"Each {name} left out" for name in LATENCY_FOLDS.values()),
+            "In the fit",
+        ],
+        [
+            [
+                f"`{column}`",
+                count(latency_errors(report, column)),
+                *(mean(latency_errors(each, column)) for each in [*folds, report]),
+            ]
+            for column in LATENCY_COLUMNS
+        ],
+    )
+
+
+def scored_rows(report: Json, fit: Json, left_out: dict[str, Json]) -> list[ScoredRows]:
     fitted = training_kinds(graded(report, "training"))
     training = [
         ScoredRows("Training step time", f"runs of {kind}", errors, fitted[kind])
         for kind, errors in training_kinds(left_out["training"]).items()
     ]
-    return training + [
+    latency = [
+        ScoredRows(
+            name,
+            "runs on three engines",
+            latency_errors(folds_of(fit, "serving", "model+gpu"), column),
+            latency_errors(report, column),
+        )
+        for column, name in LATENCY_COLUMNS.items()
+        if column.endswith("_ms")
+    ]
+    return training + latency + [
         ScoredRows(name, covered, left_out[table], graded(report, table))
         for table, (name, _, covered) in FITTED.items()
         if table != "training"
@@ -267,6 +316,10 @@ def never_fitted(folder: Path, report: Json) -> str:
         **{
             f"Ungraded {table.replace('_', ' ')}": score(report, table)["ungraded"]
             for table in FITTED
+        },
+        **{
+            f"Ungraded {name.lower().replace(':', ',')}": score(report, "serving_latency", column)["ungraded"]
+            for column, name in LATENCY_COLUMNS.items()
         },
     }
     return markdown(
@@ -396,7 +449,7 @@ def main() -> None:
     parser.add_argument(
         "fit",
         type=Path,
-        help="the report of `rackcast fit FOLDER --cross-validate gpu --json`",
+        help="the report of `rackcast fit FOLDER --json`, cross-validated by gpu, model and model+gpu",
     )
     parser.add_argument(
         "left_out", type=Path, help="the folder that left_out_sources.py wrote"
@@ -412,7 +465,7 @@ def main() -> None:
 
     tables = [
         folder / f"{name}.csv"
-        for name in (*MEASURED, "training_current", "collectives_at_scale")
+        for name in (*MEASURED, "training_current", "collectives_at_scale", "serving_latency")
     ]
     with tempfile.TemporaryDirectory() as scratch:
         predictions = Path(scratch) / "predictions.csv"
@@ -424,14 +477,17 @@ def main() -> None:
     blocks["details"] = details(report)
 
     fit = json.loads(arguments.fit.read_text(encoding="utf-8"))
-    # Training's last cross-validation leaves out each model, and the other stages' each GPU. Collectives have their own.
-    folds = {stage["stage"]: stage["cross_validation"][-1] for stage in fit["stages"]}
-    left_out = {table: graded(folds[FITTED[table].stage], table) for table in FITTED}
+    # Training leaves out each model, and the other stages each GPU. Collectives have their own folds.
+    left_out = {
+        table: graded(folds_of(fit, stage, "model" if stage == "training" else "gpu"), table)
+        for table, (_, stage, _) in FITTED.items()
+    }
+    blocks["serving latency"] = serving_latency(report, fit)
     by_band = errors_by_band(read(arguments.left_out / "predictions.csv"))
     bands = {band: summary(errors) for band, errors in by_band.items()}
     left_out["collectives"] = pooled(bands.values())
     blocks["collectives"] = collective_bands(bands, report)
-    scored = scored_rows(report, left_out)
+    scored = scored_rows(report, fit, left_out)
     blocks["headline"] = headline(scored)
     blocks["left out"] = left_out_errors(scored)
     blocks["parameters"] = parameters(fit)

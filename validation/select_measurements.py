@@ -20,10 +20,13 @@ TABLES = {
     "training": ("training", 0.5),
     "training_current": ("training_current", 0.15),
     "serving": ("serving", 0.5),
+    "serving_latency": ("serving_latency", 0.12),
 }
 FEWEST_ROWS = 4  # of each source and GPU
 PERMISSIVE = ("Apache-2.0", "MIT", "BSD-", "UPL-1.0")
 DROPPED_COLUMNS = {"case", "run", "derived", "notes", "graded", "ungraded_because"}
+# These throughputs come from a copy whose licence is not known.
+UNLICENSED_COLUMNS = {"serving_latency": {"output_tokens_per_s"}}
 CREDIT_COLUMNS = ["tables", "source", "url", "commit_or_date", "licence", "credit"]
 
 
@@ -76,9 +79,10 @@ def main() -> None:
             ],
             share,
         )
+        dropped = DROPPED_COLUMNS | UNLICENSED_COLUMNS.get(table, set())
         write(
             output / f"{table}.csv",
-            [column for column in rows[0] if column not in DROPPED_COLUMNS],
+            [column for column in rows[0] if column not in dropped],
             kept,
         )
         used |= {(family, row["source"]) for row in kept}

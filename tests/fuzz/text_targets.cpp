@@ -147,7 +147,8 @@ void parse_values(std::string_view input) {
 
 TextSeeds measurement_seeds() {
   TextSeeds seeds{"Timings;;\ngpu;dtype;m;n;k;time_us\n\"h100-sxm5\";bf16;1.024;8.192;1.048.576;2,5\n"};
-  for (const std::string name : {"attention", "collectives", "gemm", "memory", "serving", "training"}) {
+  for (const std::string name :
+       {"attention", "collectives", "gemm", "memory", "serving", "serving_latency", "training"}) {
     const std::string table = fixture("validation/measurements/" + name + ".csv");
     std::string_view rest = table;
     for (int line = 0; line < 3; ++line) {

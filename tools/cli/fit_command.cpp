@@ -1,4 +1,5 @@
 #include "sim/io/output_file.h"
+#include "sim/io/strings.h"
 #include "sim/settings/yaml.h"
 #include "tools/cli/commands.h"
 #include "tools/report/text/summary.h"
@@ -48,7 +49,10 @@ void fit_command(const FitArguments& arguments) {
   const validation::Measurements measurements = load_measurements(arguments.input, catalog);
   measurements.require_rows();
   for (const std::string& column : arguments.fold_columns) {
-    validation::require_column(measurements.tables, column, "--cross-validate");
+    for (const std::string_view part :
+         column.empty() ? std::vector<std::string_view>{""} : split(column, '+')) {
+      validation::require_column(measurements.tables, part, "--cross-validate");
+    }
   }
   const validation::Fit fit =
       fit_parameters(measurements.cases, catalog, arguments.options, arguments.fold_columns);

@@ -186,7 +186,7 @@ void add_fit(CLI::App& app) {
   add_measurement_options(command, *arguments)->required();
   add_value(command, "-o,--output", "FOLDER", arguments->output, "The folder to write SECTION.yaml into");
   add_value(command, "--cross-validate", "COLUMN", arguments->fold_columns,
-            "Leave out each value of this column in turn")
+            "Leave out each value of this column in turn; model+gpu leaves out each pair")
       ->allow_extra_args(false);
   command.add_flag("--from-scratch", arguments->options.from_scratch, "Start from the unfitted values");
   command

@@ -47,8 +47,8 @@ void print_scenario(const validation::Measurements& measurements, int line, cons
     text += report::wrap("# ", assumption);
   }
   for (const validation::Output& output : chosen.outputs) {
-    text += fmt::format("# {} is the result's jobs.0.{} times {:g}\n", output.column, output.shown_as,
-                        output.scale);
+    text += fmt::format("# {} is the result's jobs.0.{} times {:g}\n", output.column,
+                        output.place_in_result(chosen.row), output.scale);
   }
   const Node document = write_scenario(scenario.spec, chosen.site.get());
   print(text + to_yaml(profile.empty()

@@ -17,14 +17,27 @@
 namespace rackcast::validation {
 namespace {
 
+/// A row's cells in the columns of `model+gpu`, say. Empty if one of them is.
+std::string fold_name(const Case& each, std::string_view columns) {
+  std::string name;
+  for (const std::string_view column : split(columns, '+')) {
+    if (!each.row.has(column)) {
+      return {};
+    }
+    name.append(each.row.text(column)).append("\n");
+  }
+  return name;
+}
+
 /// Each row, predicted by a fit that saw no row with its value in `column`.
 std::vector<Case> cross_validate(const StageFit& fit, const std::vector<Case>& cases,
                                  const std::string& column) {
   std::vector<Case> held_out;
-  for (auto& [value, fold] : group_by(cases, [&column](const Case& each) { return each.row.text(column); })) {
+  for (auto& [value, fold] :
+       group_by(cases, [&column](const Case& each) { return fold_name(each, column); })) {
     if (!value.empty()) {
       predict(fold,
-              fit.without([&, &name = value](const Case& each) { return each.row.text(column) == name; }));
+              fit.without([&, &name = value](const Case& each) { return fold_name(each, column) == name; }));
       std::ranges::move(fold, std::back_inserter(held_out));
     }
   }
@@ -89,8 +102,10 @@ void fit_stage(const Stage& stage, std::vector<Case> cases, const Catalog& unfit
     }
     const Record folds = record.list("cross_validation").append();
     folds.set("column", column);
-    write_scores(folds, held_out,
-                 sets_range ? std::vector<std::string>{column, "experts"} : std::vector{column});
+    const std::vector<std::string_view> parts = split(column, '+');
+    std::vector<std::string> by{parts.begin(), parts.end()};
+    by.insert(by.end(), sets_range ? 1 : 0, "experts");
+    write_scores(folds, held_out, by);
     if (sets_range && column == "model") {
       fit.profile = with_step_time_ranges(fit.profile, held_out, catalog, folds);
     }
@@ -110,7 +125,7 @@ Fit fit_parameters(std::span<const Case> cases, const Catalog& catalog, const Fi
     std::ranges::copy_if(cases, std::back_inserter(used),
                          [&stage](const Case& each) { return stage.uses(each); });
     predict(used, catalog.with_profile(fit.profile));
-    if (std::ranges::any_of(used, [](const Case& each) { return each.is_scored(); })) {
+    if (std::ranges::any_of(used, [](const Case& each) { return each.has_score(); })) {
       unused -= used.size();
       fit_stage(stage, std::move(used), catalog, options, {fold_columns.begin(), fold_columns.end()}, fit);
     } else {

@@ -13,8 +13,9 @@ struct Fit {
 };
 
 /// Fits each stage that `cases` have graded rows for, and cross-validates it by leaving out each value of
-/// each of `fold_columns` in turn. The catalog's training stage is always cross-validated by model, which
-/// gives the frameworks their range. Throws InputError if no row can be fitted.
+/// each of `fold_columns` in turn, or each pair of values of one written `model+gpu`. The catalog's training
+/// stage is always cross-validated by model, which gives the frameworks their range. Throws InputError if no
+/// row can be fitted.
 Fit fit_parameters(std::span<const Case> cases, const Catalog& catalog, const FitOptions& options,
                    std::span<const std::string> fold_columns = {});
 

@@ -1,6 +1,7 @@
 #include "validation/fit/folds.h"
 
 #include "validation/grouping.h"
+#include "validation/rows/serving_columns.h"
 
 #include <fmt/core.h>
 
@@ -81,10 +82,23 @@ std::vector<Fold> with_operations(std::span<const RowPlace> places, const std::v
   return folds.empty() ? thirds(places) : folds;
 }
 
+/// Prompts of other lengths stress other parts of an engine, as other operations do. Load stands for size.
+RowPlace place_of_service(const Case& each) {
+  const double load = requests_in_flight(each.row);
+  return {fmt::format("{}, {}", each.row.text("model"), each.kind->size_of(each.row)),
+          load < 9    ? "up to 8 requests at once"
+          : load < 33 ? "9 to 32 requests at once"
+                      : "over 32 requests at once",
+          load};
+}
+
 } // namespace
 
 RowPlace RowPlace::of(const Case& each) {
   const Row& row = each.row;
+  if (each.kind->is_serving()) {
+    return place_of_service(each);
+  }
   std::string operation{each.kind->name};
   if (row.has("op") || row.has("kernel") || row.has("model")) {
     operation = row.text(row.has("op") ? "op" : row.has("kernel") ? "kernel" : "model");

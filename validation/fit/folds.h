@@ -10,6 +10,8 @@ struct RowPlace {
   std::string operation;
   std::string band;
   double size = 0;
+  /// Whether it stands for a further measured column of the row before.
+  bool repeats_row = false;
 
   static RowPlace of(const Case& each);
 };

@@ -247,6 +247,10 @@ bool could_be_one_operations_error(const SiteProblem& site) {
   return quantile_of(changes, 0.75) < operations_differ_by;
 }
 
+std::int64_t rows_in(const Fold& fold, std::span<const RowPlace> places) {
+  return std::ranges::count_if(fold.rows, [places](std::size_t term) { return !places[term].repeats_row; });
+}
+
 double mean_relative_error(std::span<const double> residuals) {
   std::vector<double> errors;
   std::ranges::transform(residuals, std::back_inserter(errors), relative_error);
@@ -266,8 +270,9 @@ HeldBackCheck::HeldBackCheck(const LeastSquares& problem, std::span<const RowPla
   double before = 0;
   double after = 0;
   for (const Fold& fold : whole_folds(places)) {
-    const Trial& trial = trials_.emplace_back(
-        Trial{fold, items_at(site.tangent.residuals, fold.rows), residuals_held_back(chosen, fold)});
+    const Trial& trial =
+        trials_.emplace_back(Trial{fold, rows_in(fold, places), items_at(site.tangent.residuals, fold.rows),
+                                   residuals_held_back(chosen, fold)});
     before += site.error(fold, trial.before, counted).value_or(0);
     after += site.error(fold, trial.after, counted).value_or(0);
   }
@@ -284,7 +289,7 @@ void HeldBackCheck::report(const Record& record) const {
     const Record item = folds.append();
     item.set("by", trial.fold.by);
     item.set("name", trial.fold.name);
-    item.set("rows", trial.fold.rows.size());
+    item.set("rows", trial.rows);
     item.set("before", before.emplace_back(mean_relative_error(trial.before)));
     item.set("after", after.emplace_back(mean_relative_error(trial.after)));
   }

@@ -25,6 +25,7 @@ private:
   /// The residuals of a fold's rows, with the starting values and with those fitted to all other rows.
   struct Trial {
     Fold fold;
+    std::int64_t rows = 0;
     std::vector<double> before;
     std::vector<double> after;
   };

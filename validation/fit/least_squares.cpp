@@ -12,8 +12,6 @@ namespace {
 
 using Point = std::vector<double>;
 
-constexpr double slope_width = 0.02;
-
 /// The pseudo-Huber loss is this, less its least value.
 double softened(double residual) {
   constexpr double corner = 0.05;
@@ -91,8 +89,7 @@ Eigen::VectorXd bounded_step(const LeastSquares& problem, const Tangent& tangent
   return -normal.curvature.llt().solve(normal.gradient);
 }
 
-/// Finite differences, over a step wide enough to see past the small jumps of a simulation. `idle` gathers
-/// the unknowns and families that need no trying.
+/// Finite differences. `idle` gathers the unknowns and families that need no trying.
 void measure_slopes(const LeastSquares& problem, Tangent& tangent,
                     std::set<std::pair<std::size_t, std::size_t>>& idle, double width) {
   std::vector<std::vector<std::size_t>> terms_of(tangent.at.size());
@@ -214,7 +211,7 @@ std::vector<double> linear_residuals(const LeastSquares& problem, const Tangent&
 
 LeastSquares part_of(const LeastSquares& problem, const std::vector<double>& at,
                      const std::vector<std::size_t>& terms, const std::vector<std::size_t>& unknowns) {
-  LeastSquares part{.prior_weight = problem.prior_weight};
+  LeastSquares part{.prior_weight = problem.prior_weight, .slope_width = problem.slope_width};
   for (const std::size_t i : terms) {
     LeastSquares::Term& term =
         part.terms.emplace_back(LeastSquares::Term{{}, problem.terms[i].weight, problem.terms[i].family});
@@ -259,7 +256,7 @@ Tangent part_of(const LeastSquares& problem, const Tangent& tangent, const std::
 Tangent tangent_at(const LeastSquares& problem, std::vector<double> at) {
   Tangent tangent = minimise(problem, std::move(at), 0);
   std::set<std::pair<std::size_t, std::size_t>> idle;
-  measure_slopes(problem, tangent, idle, slope_width);
+  measure_slopes(problem, tangent, idle, problem.slope_width);
   return tangent;
 }
 
@@ -304,7 +301,7 @@ Tangent minimise(const LeastSquares& problem, std::vector<double> start, int rou
   for (int round = 0; round < rounds; ++round) {
     const double cost = cost_at(problem, tangent.at, tangent.residuals);
     // Alternate sides, so that a kink on one does not mislead every round.
-    measure_slopes(problem, tangent, idle, round % 2 == 0 ? slope_width : -slope_width);
+    measure_slopes(problem, tangent, idle, round % 2 == 0 ? problem.slope_width : -problem.slope_width);
     descend(problem, tangent, all, damping);
     if (cost_at(problem, tangent.at, tangent.residuals) > cost * (1 - least_gain)) {
       break;

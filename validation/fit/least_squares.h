@@ -30,6 +30,8 @@ struct LeastSquares {
   double prior_weight = 0;
   /// The residual that pulls half as hard as that. Larger ones pull ever less.
   double outlier = std::numeric_limits<double>::infinity();
+  /// The step of a finite difference. It must see past the small jumps of a simulation.
+  double slope_width = 0.02;
   /// The residuals of some terms, NaN for any that cannot be found. All else is cheap beside it.
   std::function<std::vector<double>(const std::vector<double>& at, std::span<const std::size_t> terms)>
       residuals;

@@ -13,5 +13,6 @@ scenario::ScenarioSpec expert_dispatch_row(RowReader& reader);
 scenario::ScenarioSpec training_row(RowReader& reader);
 scenario::ScenarioSpec ddp_scaling_row(RowReader& reader);
 scenario::ScenarioSpec serving_row(RowReader& reader);
+scenario::ScenarioSpec serving_latency_row(RowReader& reader);
 
 } // namespace rackcast::validation

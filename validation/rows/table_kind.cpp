@@ -5,6 +5,7 @@
 #include "models/workload/training/train_job.h"
 #include "sim/io/format.h"
 #include "validation/rows/rows.h"
+#include "validation/rows/serving_columns.h"
 
 #include <fmt/core.h>
 
@@ -38,6 +39,20 @@ constexpr Output tokens_output{
     "output_tokens_per_s",
     [](const workload::JobOutcome& job) { return job.as<workload::ServeOutcome>().output_tokens_per_s; }, 1,
     "output_tokens_per_s"};
+constexpr Output first_token_output{
+    .column = "first_token_ms",
+    .scale = 1e3,
+    .shown_as = "first_token_s",
+    .spread = [](const workload::JobOutcome& job) -> const workload::LatencySpread& {
+      return job.as<workload::ServeOutcome>().first_token;
+    }};
+constexpr Output per_token_output{
+    .column = "per_token_ms",
+    .scale = 1e3,
+    .shown_as = "per_token_s",
+    .spread = [](const workload::JobOutcome& job) -> const workload::LatencySpread& {
+      return job.as<workload::ServeOutcome>().per_token;
+    }};
 constexpr Output token_bandwidth_output{
     .column = "bandwidth_gb_s",
     .figure =
@@ -56,7 +71,22 @@ std::vector<std::string> missing_columns(const TableKind& kind, const Table& tab
   return missing;
 }
 
+bool is_of_kind(const Table& table, const TableKind& kind) {
+  const auto is_there = [&table](std::string_view column) { return table.has_column(column); };
+  return std::ranges::all_of(kind.columns, is_there) &&
+         (kind.marks.empty() || std::ranges::any_of(kind.marks, is_there));
+}
+
 } // namespace
+
+double Output::value(const workload::JobOutcome& job, const Row& row) const {
+  return scale * (spread != nullptr ? figure_of(spread(job), statistic_of(row)) : figure(job));
+}
+
+std::string Output::place_in_result(const Row& row) const {
+  return spread != nullptr ? fmt::format("{}.{}", shown_as, name_of(statistic_of(row)))
+                           : std::string{shown_as};
+}
 
 std::span<const Output> TableKind::outputs_of(const Table& table) const {
   return std::span{outputs}.subspan(outputs[0].is_optional && !table.has_column(outputs[0].column) ? 1 : 0);
@@ -79,6 +109,12 @@ std::span<const TableKind> table_kinds() {
       "input_tokens", {1000, 4096}, {"prompts under 1,000", "1,000 to 4,095", "4,096 and up"}};
   constexpr TableKind::Sizes by_ranks{"ranks", {9, 33}, {"up to 8 ranks", "9 to 32 ranks", "over 32 ranks"}};
   static const std::vector<TableKind> kinds{
+      {"serving_latency",
+       {"model", "gpu", "input_tokens", "output_tokens"},
+       serving_latency_row,
+       {tokens_output, first_token_output, per_token_output},
+       by_prompt,
+       {"first_token_ms", "per_token_ms", "statistic"}},
       {"serving", {"model", "gpu", "input_tokens", "output_tokens"}, serving_row, {tokens_output}, by_prompt},
       {"gemm", {"gpu", "m", "n", "k"}, gemm_row, {time_output}, by_time},
       {"attention", {"gpu", "heads", "seq_q", "seq_kv", "head_dim"}, attention_row, {time_output}, by_time},
@@ -109,7 +145,7 @@ const TableKind* find_kind(const Table& table) {
     return nullptr;
   }
   const auto found = std::ranges::find_if(
-      table_kinds(), [&table](const TableKind& kind) { return missing_columns(kind, table).empty(); });
+      table_kinds(), [&table](const TableKind& kind) { return is_of_kind(table, kind); });
   return found == table_kinds().end() ? nullptr : &*found;
 }
 
@@ -118,7 +154,7 @@ const TableKind& kind_of(const Table& table) {
     return *kind;
   }
   const auto columns_found = [&table](const TableKind& kind) {
-    return kind.columns.size() - missing_columns(kind, table).size();
+    return kind.marks.empty() ? kind.columns.size() - missing_columns(kind, table).size() : 0;
   };
   const TableKind& nearest = *std::ranges::max_element(table_kinds(), {}, columns_found);
   if (columns_found(nearest) < 2) {

@@ -5,6 +5,10 @@
 
 #include <array>
 
+namespace rackcast::workload {
+struct LatencySpread;
+} // namespace rackcast::workload
+
 namespace rackcast::validation {
 
 /// A measured column, and how to predict it.
@@ -20,6 +24,13 @@ struct Output {
   bool is_optional = false;
   /// Whether it is some amount over the first output, so that it gives that one too where a row lacks it.
   bool is_rate = false;
+  /// In place of `figure`, for a time of which each row names a statistic.
+  const workload::LatencySpread& (*spread)(const workload::JobOutcome&) = nullptr;
+
+  /// In the column's unit.
+  [[nodiscard]] double value(const workload::JobOutcome& job, const Row& row) const;
+  /// `shown_as`, with the row's statistic.
+  [[nodiscard]] std::string place_in_result(const Row& row) const;
 };
 
 /// What one kind of measurement table holds, and how its rows are simulated and grouped.
@@ -35,8 +46,11 @@ struct TableKind {
     std::array<double, 2> limits;
     std::array<std::string_view, 3> names;
   } sizes;
+  /// If there are any, a table of this kind has one of these columns too.
+  std::vector<std::string_view> marks;
 
-  /// Each becomes a column `predicted_COLUMN`. The first is `predicted` too, and only it is fitted.
+  [[nodiscard]] bool is_serving() const { return name.starts_with("serving"); }
+  /// Each becomes a column `predicted_COLUMN`. The first is `predicted` too.
   [[nodiscard]] std::span<const Output> outputs_of(const Table& table) const;
   /// Empty if the row does not say.
   [[nodiscard]] std::string_view size_of(const Row& row) const;

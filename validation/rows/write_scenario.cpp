@@ -73,13 +73,25 @@ Node job_keys(const workload::TrainSpec& job, const Catalog& catalog) {
       .with("framework", catalog_entry(job.config.framework, catalog));
 }
 
+Node written_lengths(workload::TokenRange range) {
+  return range.least == range.most
+             ? Value<int>::write(range.most)
+             : Node{}.with("min", Value<int>::write(range.least)).with("max", Value<int>::write(range.most));
+}
+
 Node job_keys(const workload::ServeSpec& job, const Catalog& catalog) {
   const workload::RequestSource& requests = job.config.requests;
-  const Node keys =
-      changed_keys(job, catalog, {}, Node{}.with("model", catalog_entry(job.config.model, catalog)))
-          .with("engine", catalog_entry(job.config.engine, catalog))
-          .with("requests.input_tokens", Value<int>::write(requests.input_tokens->most))
-          .with("requests.output_tokens", Value<int>::write(requests.output_tokens->most));
+  Node keys = changed_keys(job, catalog, {}, Node{}.with("model", catalog_entry(job.config.model, catalog)))
+                  .with("engine", catalog_entry(job.config.engine, catalog))
+                  .with("requests.input_tokens", written_lengths(*requests.input_tokens))
+                  .with("requests.output_tokens", written_lengths(*requests.output_tokens));
+  if (job.config.prefill) {
+    keys = keys.with("prefill", changed_keys(*job.config.prefill, catalog)
+                                    .with("replicas", Value<int>::write(job.config.prefill->replicas)));
+  }
+  if (std::optional<workload::Speculation> speculation = job.config.speculation) {
+    keys = keys.with("speculation", keys_of(*speculation, catalog).write());
+  }
   return requests.per_second
              ? keys.with("requests.rate", Node::scalar(fmt::format("{}/s", *requests.per_second)))
              : keys;

@@ -6,16 +6,6 @@
 // Whether predictions put training runs in the right order.
 namespace rackcast::validation {
 
-/// One measured value with its prediction.
-struct Comparison {
-  const Case* of;
-  std::size_t output;
-
-  [[nodiscard]] double error() const { return of->ratio(output) - 1; }
-  [[nodiscard]] std::string_view column() const { return of->outputs[output].column; }
-};
-using Comparisons = std::vector<Comparison>;
-
 /// For each source, how well the predictions put the layouts of one workload in order.
 void write_layout_ranking(const Record& list, const Comparisons& step_times);
 

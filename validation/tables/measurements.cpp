@@ -7,6 +7,7 @@
 #include "sim/io/strings.h"
 #include "sim/io/text_file.h"
 #include "validation/grouping.h"
+#include "validation/rows/serving_columns.h"
 #include "validation/tables/log_table.h"
 
 #include <fmt/core.h>
@@ -104,7 +105,7 @@ std::vector<std::string> settings_in_words(const Row& row, std::string_view kind
     look_for("notes", "overlapped buckets", row.has("grad_overlap"), "set the column grad_overlap to 1");
   } else if (kind == "collectives") {
     look_for("run", "oneway", same_name(row.text("op"), "send"), "set the column op to send");
-  } else if (kind == "serving") {
+  } else if (kind.starts_with("serving")) {
     if (const auto engine = catalog.lookup(catalog::EngineSpec::section, row.text("source"))) {
       look_for("source", lower_case(row.text("source")), row.has("engine") || *engine == "tensorrt-llm",
                fmt::format("set the column engine to {}", *engine));
@@ -127,6 +128,16 @@ void note_unread_words(Table& table, const Catalog& catalog) {
   for (const auto& [advice, rows] : group_by(findings, [](const Finding& each) { return each.first; })) {
     table.notes.push_back(rows.front().second->position().describe(
         fmt::format("{} ({})", advice, counted(std::ssize(rows), "row"))));
+  }
+}
+
+void note_unread_columns(Table& table, const Catalog& catalog) {
+  if (!kind_of(table).is_serving()) {
+    return;
+  }
+  if (const std::vector<std::string> unread = unread_serving_columns(table, catalog); !unread.empty()) {
+    table.notes.push_back(
+        fmt::format("{}: no prediction depends on {}", table.name, printable(join_words(unread))));
   }
 }
 
@@ -202,6 +213,7 @@ Measurements MeasurementLoader::finish() {
   }
   for (Table& table : measurements.tables) {
     note_unread_words(table, catalog_);
+    note_unread_columns(table, catalog_);
   }
   measurements.cases = make_cases(measurements.tables, site_, input_.ledger);
   return measurements;
