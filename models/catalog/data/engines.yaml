@@ -26,6 +26,8 @@ engines:
     source: The server of vLLM 0.10.2, from its source
     kv_policy: preempt
     kv_block_tokens: 16
+    kv_fraction_of: total
+    logit_bytes: 14 # In 16 bits, then in FP32, masked, and as probabilities, with FlashInfer's sampler.
     narrow_cache: false
     graph_batches: [1, 2, 4, 8, 16, 24, 32, 40, 48, 56, 64, 72, 80, 88, 96, 104, 112, 120, 128, 136, 144, 152, 160,
       168, 176, 184, 192, 200, 208, 216, 224, 232, 240, 248, 256, 264, 272, 280, 288, 296, 304, 312, 320, 328, 336,

@@ -5,7 +5,8 @@
 
 namespace rackcast::workload {
 
-/// A replica's limits, with every default filled in, and the memory of its fullest GPU.
+/// A replica's limits, with every default filled in, and the memory of its fullest GPU. With data-parallel
+/// attention, the limits and the cache are those of each group.
 struct ReplicaSizing {
   int max_batch = 1;
   /// Zero for a fixed-shape model.
@@ -16,8 +17,11 @@ struct ReplicaSizing {
   double weight_bytes = 0;
   double activation_bytes = 0;
   double kv_bytes = 0;
+  double communicator_bytes = 0;
 
-  [[nodiscard]] double bytes() const { return weight_bytes + activation_bytes + kv_bytes; }
+  [[nodiscard]] double bytes() const {
+    return weight_bytes + activation_bytes + kv_bytes + communicator_bytes;
+  }
 };
 
 /// Throws CannotFinish, with what would fit, if the model or its longest request does not. `job` is its name,
