@@ -167,20 +167,40 @@ private:
     }
   }
 
+  Mapping replica_layout(int tp, int pp, int groups, bool experts) {
+    Mapping parallel{dice_};
+    parallel.set("tp", tp).set("pp", pp).set("attention_dp", groups);
+    return parallel.set("ep", experts ? dice_.power_of_two(std::min(tp * groups, 8)) : 1);
+  }
+
+  /// Returns its GPUs.
+  int add_prefill(Mapping& job, int room, bool experts) {
+    const int tp = dice_.power_of_two(std::min(room, 8));
+    const int pp = dice_.between(1, std::min(room / tp, 2));
+    const int groups = experts ? dice_.power_of_two(std::min(room / tp / pp, 2)) : 1;
+    const int replicas = dice_.between(1, std::min(room / tp / pp / groups, 2));
+    job.set(
+        "prefill",
+        Mapping{dice_}.set("replicas", replicas).set("parallel", replica_layout(tp, pp, groups, experts)));
+    return tp * pp * groups * replicas;
+  }
+
   DrawnJob serve(int room) {
     Mapping job{dice_};
     Mapping requests{dice_};
     const std::string family = dice_.one_of("decoder|decoder|decoder|encoder|resnet");
     const int tp = family == "resnet" ? 1 : dice_.power_of_two(std::min(room, 8));
     const int pp = family == "resnet" || !dice_.one_in(3) ? 1 : dice_.between(1, std::min(room / tp, 3));
-    const int replicas = dice_.between(1, std::min(room / tp / pp, 3));
-    const bool experts = family == "decoder" && dice_.one_in(5);
+    const bool experts = family == "decoder" && dice_.one_in(3);
+    const int groups = experts ? dice_.power_of_two(std::min(room / tp / pp, 4)) : 1;
+    const int replicas = dice_.between(1, std::min(room / tp / pp / groups, 3));
+    int gpus = tp * groups * pp * replicas;
+    const bool caches = family == "decoder" && dice_.one_in(3);
     job.set("model", family == "resnet" ? "resnet-50" : transformer(3, experts).set("family", family).text())
         .set("precision", precision("fp16|bf16|fp8|int8|fp4"))
-        .set("parallel",
-             Mapping{dice_}.set("tp", tp).set("pp", pp).set("ep", experts ? dice_.power_of_two(tp) : 1))
+        .set("parallel", replica_layout(tp, pp, groups, experts))
         .set("replicas", replicas)
-        .maybe("routing", "round_robin|least_loaded")
+        .maybe("routing", caches ? "cache_aware|least_loaded" : "round_robin|least_loaded")
         .maybe("max_batch", "4|7|64")
         .maybe("target", "{latency: 50ms}|{first_token: 5ms, percentile: 50}");
     requests.set("count", dice_.scaled(packets_ ? 12 : 80));
@@ -192,18 +212,27 @@ private:
         requests.pick("rate", "20/s|1000/s|1e5/s").maybe("arrivals", "even");
       }
     }
-    if (family != "resnet") {
+    if (caches) {
+      job.set("prefix_cache", "true");
+      requests.pick("input_tokens", "100|{min: 100, max: 300}").pick("shared_prefix", "100|70");
+    } else if (family != "resnet") {
       requests.pick("input_tokens", "1|100|{min: 1, max: 300}");
     }
     if (family == "decoder") {
       requests.pick("output_tokens", packets_ ? "1|3" : "1|2|12|{min: 1, max: 40}");
-      job.maybe("engine", "vllm|eager|{base: vllm, chunked_prefill: false}|{kv_policy: preempt}", 2)
+      job.maybe("engine",
+                "vllm|eager|{base: vllm, chunked_prefill: false}|{kv_policy: preempt}|"
+                "{kv_policy: estimate, prompts_first: true}|{batch_wait_iterations: 3, batch_wait_fraction: "
+                "0.5}",
+                2)
           .maybe("kv_tokens", "400|1000")
-          .maybe("max_batch_tokens", "300|1000", 4);
+          .maybe("max_batch_tokens", "300|1000", 4)
+          .maybe("speculation", "{tokens: 1, acceptance: 0.9}|{tokens: 3, acceptance: 0.5}", 4);
+      gpus += room > gpus && dice_.one_in(2) ? add_prefill(job, room - gpus, experts) : 0;
     } else {
       job.maybe("preferred_batch", "[2]|[2, 4]").maybe("queue_delay", "0s|2ms").maybe("instances", "2|3");
     }
-    return {job.set("requests", requests).set("nccl", nccl()).text(), tp * pp * replicas};
+    return {job.set("requests", requests).set("nccl", nccl()).text(), gpus};
   }
 
   DrawnJob replay(int room) {

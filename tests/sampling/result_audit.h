@@ -145,6 +145,21 @@ private:
     rising(job, {"mean_batch", "max_batch"});
     same(job.number("requests") + job.number("rejected_requests"),
          std::stod(written.nearest("serve.requests.count").text()), "requests answered or rejected");
+    for (const char* share :
+         {"kv_cache.peak_fraction", "prefill.kv_cache.peak_fraction", "prefix_cache.hit_rate"}) {
+      at_most(job.has(share) ? job.number(share) : 0, 1, share);
+    }
+    if (job.has("speculation")) {
+      at_most(job.number("speculation.tokens_per_pass"), job.number("speculation.tokens") + 1,
+              "tokens a pass");
+    }
+    if (job.has("prefill")) {
+      same(job.number("prefill.gpus") + job.number("decode.gpus"), job.number("gpus"), "the pools' GPUs");
+      same(job.number("kv_transfer.count"), job.number("requests"), "one transfer for each request");
+      same(sum_of(job.at("prefill.breakdown_s")), job.number("time_s"), "prefill breakdown");
+      rising(job, {"kv_transfer.time_s.max", "first_token_s.max"});
+      rising(job.at("prefill"), {"memory.weights_bytes", "memory.peak_bytes", "memory.capacity_bytes"});
+    }
   }
 
   /// All that can enter or leave a GPU. Bare wires join it to its NICs without PCIe.

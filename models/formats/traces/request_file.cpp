@@ -1,5 +1,6 @@
 #include "models/formats/traces/request_file.h"
 
+#include "models/formats/traces/block_hashes.h"
 #include "sim/io/column_unit.h"
 #include "sim/io/doubtful_rows.h"
 #include "sim/io/format.h"
@@ -68,7 +69,7 @@ struct TraceColumns {
   std::string output;
   /// Empty if there is none.
   std::string time;
-  bool prefixes = false;
+  std::string hashes;
   /// Whether it has the keys of Alibaba's Bailian traces, which are Mooncake's and more.
   bool chats = false;
 
@@ -87,7 +88,7 @@ TraceColumns::TraceColumns(std::span<const std::string> names, const Position& p
                               input.empty() ? "input" : "output"));
   }
   const auto has = [names](std::string_view name) { return !first_column_of({&name, 1}, names).empty(); };
-  prefixes = has("hash_ids");
+  hashes = first_column_of(std::array<std::string_view, 1>{"hash_ids"}, names);
   chats = has("chat_id") && has("parent_chat_id");
   for (const std::string& name : time.empty() ? names : std::span<const std::string>{}) {
     const std::string lower = lower_case(name);
@@ -152,23 +153,28 @@ public:
   }
   [[nodiscard]] const TraceColumns& columns() const { return columns_; }
 
-  /// `cell` gives the node in a column, or fails.
+  /// `cell` gives the node in a column, or fails. `hash_ids` is that column's text.
   template <class Cell>
-  void add(const Cell& cell) {
+  void add(const Cell& cell, std::string_view hash_ids) {
     constexpr Bounds lengths{0, workload::most_request_tokens};
     trace_.entries.push_back({columns_.time.empty() ? 0 : read_time(cell(columns_.time)),
                               Value<int>::read(cell(columns_.input), lengths),
                               Value<int>::read(cell(columns_.output), lengths)});
+    if (!columns_.hashes.empty()) {
+      hashes_.add(hash_ids);
+    }
   }
 
   workload::RequestTrace finish(const TimeRequest& asked, const Position& position) {
     if (trace_.entries.empty()) {
       position.fail("the trace has no requests; give it a row for each");
     }
+    if (!columns_.hashes.empty()) {
+      hashes_.give_to(trace_);
+    }
     std::ranges::stable_sort(trace_.entries, {}, &workload::RequestTrace::Entry::seconds);
     const double first = trace_.entries.front().seconds;
     trace_.has_times = !columns_.time.empty();
-    trace_.has_prefixes = columns_.prefixes;
     if (asked.unit && bare_.value_or(false)) {
       trace_.unit = name_of(*asked.unit);
     } else if (asked.times_count && bare_.value_or(false)) {
@@ -203,6 +209,7 @@ private:
   DateOrder order_ = DateOrder::unknown;
   std::optional<bool> bare_;
   workload::RequestTrace trace_;
+  BlockHashes hashes_;
 };
 
 workload::RequestTrace read_trace_table(const Table& table, const TimeRequest& asked) {
@@ -212,7 +219,8 @@ workload::RequestTrace read_trace_table(const Table& table, const TimeRequest& a
     builder.learn_date_order(row.text(builder.columns().time));
   }
   for (const Row& row : table.rows) {
-    builder.add([&row](const std::string& column) { return row.cell(column); });
+    builder.add([&row](const std::string& column) { return row.cell(column); },
+                row.text(builder.columns().hashes));
   }
   workload::RequestTrace trace = builder.finish(asked, file);
   trace.notes = table.notes;
@@ -237,7 +245,7 @@ std::string_view take_request_object(std::string_view& text, Position& position)
   return object ? *object : std::exchange(text, {});
 }
 
-/// The values at the top of a request, by key. Only numbers and text have one.
+/// The values at the top of a request, by key. Only numbers, text and a list of hash_ids have one.
 using RequestValues = std::map<std::string, std::optional<std::string>>;
 
 RequestValues parse_request_object(std::string written, simdjson::ondemand::parser& parser,
@@ -262,6 +270,8 @@ RequestValues parse_request_object(std::string written, simdjson::ondemand::pars
         entry->second = field.value().get_string().value();
       } else if (type == json_type::number) {
         entry->second = fmt::format("{}", field.value().get_double().value());
+      } else if (type == json_type::array && same_name(key, "hash_ids")) {
+        entry->second = field.value().get_array().value().raw_json().value();
       }
     }
   } catch (const simdjson::simdjson_error&) {
@@ -302,7 +312,9 @@ workload::RequestTrace read_trace_objects(std::string_view text, Position positi
       std::ranges::transform(object, std::back_inserter(keys), &RequestValues::value_type::first);
       builder.emplace(TraceColumns{keys, position});
     }
-    builder->add([&](const std::string& key) { return json_cell(object, key, position); });
+    const auto hash_ids = object.find(builder->columns().hashes);
+    builder->add([&](const std::string& key) { return json_cell(object, key, position); },
+                 hash_ids == object.end() ? "" : hash_ids->second.value_or(""));
     position.line += static_cast<int>(std::ranges::count(written, '\n'));
   }
   if (!builder) {

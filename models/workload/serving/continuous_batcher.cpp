@@ -1,271 +1,165 @@
-#include "models/workload/serving/batchers.h"
+#include "models/workload/serving/request_scheduler.h"
 
 #include <algorithm>
-#include <map>
-#include <set>
 #include <utility>
 
 namespace rackcast::workload {
 namespace {
 
-/// The sequences of one lane that are past their prompts. With a uniform cache, a step costs the same however
-/// many there are.
-class DecodingSet {
-public:
-  struct Sequence {
-    int request;
-    /// Tokens in the KV cache, and tokens still to generate.
-    std::int64_t stored;
-    std::int64_t left;
-  };
-
-  explicit DecodingSet(int block_tokens) : phases_(block_tokens) {}
-
-  [[nodiscard]] std::int64_t size() const { return std::ssize(members_); }
-  [[nodiscard]] std::int64_t stored() const { return stored_; }
-  /// The pages that the next step takes, for the sequences whose last one is full.
-  [[nodiscard]] std::int64_t new_pages(const CacheLayout& cache) const {
-    const std::int64_t full = phases_[phase_of(-step_)];
-    if (full == 0 || cache.is_uniform()) {
-      return full;
-    }
-    const auto page = static_cast<int>(phases_.size());
-    std::int64_t pages = 0;
-    for (const auto& [number, at_zero] : members_) {
-      if (const std::int64_t stored = at_zero.stored + step_; stored % page == 0) {
-        pages += cache.pages_for(stored + 1, page) - cache.pages_for(stored, page);
-      }
-    }
-    return pages;
-  }
-
-  void add(const Sequence& sequence) {
-    members_.emplace(++joined_, Sequence{sequence.request, sequence.stored - step_, sequence.left + step_});
-    endings_.emplace(sequence.left + step_, joined_);
-    ++phases_[phase_of(sequence.stored - step_)];
-    stored_ += sequence.stored;
-  }
-  void step() {
-    ++step_;
-    stored_ += size();
-  }
-  Sequence take_newest() { return take(members_.rbegin()->first); }
-  std::optional<Sequence> take_finished() {
-    const bool any = !endings_.empty() && endings_.begin()->first == step_;
-    return any ? std::optional{take(endings_.begin()->second)} : std::nullopt;
-  }
-
-private:
-  [[nodiscard]] std::size_t phase_of(std::int64_t tokens) const {
-    const std::int64_t rest = tokens % std::ssize(phases_);
-    return rest < 0 ? rest + std::ssize(phases_) : rest;
-  }
-
-  Sequence take(std::int64_t number) {
-    const Sequence at_zero = members_.extract(number).mapped();
-    endings_.erase({at_zero.left, number});
-    --phases_[phase_of(at_zero.stored)];
-    stored_ -= at_zero.stored + step_;
-    return {at_zero.request, at_zero.stored + step_, at_zero.left - step_};
-  }
-
-  std::int64_t step_ = 0;
-  std::int64_t joined_ = 0;
-  std::int64_t stored_ = 0;
-  /// By order of joining, as each would have been at step zero.
-  std::map<std::int64_t, Sequence> members_;
-  std::set<std::pair<std::int64_t, std::int64_t>> endings_;
-  /// How many had each number of tokens in their last page at step zero.
-  std::vector<int> phases_;
-};
-
+/// Runs a replica's passes. Its groups of attention_dp schedule their own requests, but step together,
+/// because every layer's experts need them all.
 class ContinuousBatcher final : public RequestBatcher {
 public:
   explicit ContinuousBatcher(ReplicaParts parts)
-      : parts_(std::move(parts)), options_(parts_.config.engine), log_(parts_.log),
-        lanes_(parts_.instances[0]->lanes(), BatchLane{DecodingSet{options_.kv_block_tokens}}) {}
+      : parts_(std::move(parts)), instance_(*parts_.instances.front()),
+        router_(parts_.config.attention_dp,
+                parts_.config.routing == RequestRouting::cache_aware && parts_.prefixes != nullptr
+                    ? RequestRouting::cache_aware
+                    : RequestRouting::least_loaded),
+        busy_(instance_.lanes()) {
+    for (int group = 0; group < parts_.config.attention_dp; ++group) {
+      groups_.push_back(std::make_unique<RequestScheduler>(
+          parts_, group, router_, Callback::to<&ContinuousBatcher::look_soon>(this)));
+    }
+  }
 
   void submit(int request) override {
-    queue_.push_back({request, log_.requests[request].input_tokens});
-    ++log_.now.waiting;
-    if (!std::exchange(look_due_, true)) {
-      parts_.engine.at_end_of_instant(Callback::to<&ContinuousBatcher::on_arrivals>(this));
-    }
+    const int group =
+        router_.choose([this, request](int each) { return groups_[each]->cached_share(request); });
+    router_.add_load(group, 1);
+    groups_[group]->submit(request);
+    look_soon();
   }
-  [[nodiscard]] std::size_t waiting() const override { return queue_.size(); }
+  [[nodiscard]] std::size_t waiting() const override {
+    std::size_t count = 0;
+    for (const auto& group : groups_) {
+      count += group->waiting();
+    }
+    return count;
+  }
+  [[nodiscard]] double cached_share(int request) const override {
+    double most = 0;
+    for (const auto& group : groups_) {
+      most = std::max(most, group->cached_share(request));
+    }
+    return most;
+  }
 
 private:
-  /// After a pre-emption, a prompt includes what had been generated.
-  struct Prompt {
-    int request;
-    std::int64_t tokens;
-    std::int64_t done = 0;
-  };
-  struct BatchLane {
-    DecodingSet decoding;
-    /// In the batch under way. Only the last can be left unfinished by it.
-    std::vector<Prompt> prompts;
-    bool busy = false;
-  };
-
-  [[nodiscard]] std::int64_t blocks_held(int request, std::int64_t stored) const {
-    const ServedRequest& asked = log_.requests[request];
-    const bool whole = options_.kv_policy == catalog::KvPolicy::reserve;
-    return parts_.sizing.cache.pages_for(whole ? asked.input_tokens + asked.output_tokens : stored,
-                                         options_.kv_block_tokens);
-  }
-  [[nodiscard]] std::int64_t free_blocks() const { return parts_.sizing.kv_blocks - used_blocks_; }
-  void take_blocks(std::int64_t count) {
-    used_blocks_ += count;
-    log_.now.kv_blocks += count;
-    log_.peak_kv_blocks = std::max(log_.peak_kv_blocks, used_blocks_);
+  void look_soon() {
+    if (!std::exchange(look_due_, true)) {
+      parts_.engine.at_end_of_instant(Callback::to<&ContinuousBatcher::look>(this));
+    }
   }
 
-  void on_arrivals() {
+  void look() {
     look_due_ = false;
-    start_idle_lanes();
+    parts_.log.advance_to(parts_.engine.now());
+    begin_free_lanes();
   }
 
-  void start_idle_lanes() {
-    for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
-      if (!lanes_[lane].busy) {
-        start_batch(static_cast<int>(lane));
+  void begin_free_lanes() {
+    for (int lane = 0; lane < std::ssize(busy_); ++lane) {
+      if (!busy_[lane]) {
+        begin_pass(lane);
       }
     }
   }
 
-  /// Evicts the newest requests until the rest can grow. Returns whether there were any.
-  bool grow(BatchLane& lane) {
-    bool evicted = false;
-    for (; lane.decoding.new_pages(parts_.sizing.cache) > free_blocks(); evicted = true) {
-      if (lane.prompts.empty()) {
-        const DecodingSet::Sequence victim = lane.decoding.take_newest();
-        take_blocks(-blocks_held(victim.request, victim.stored));
-        queue_.push_front({victim.request, victim.stored + 1});
-      } else {
-        const Prompt victim = lane.prompts.back();
-        lane.prompts.pop_back();
-        take_blocks(-blocks_held(victim.request, victim.tokens));
-        queue_.push_front({victim.request, victim.tokens});
+  void begin_pass(int lane) {
+    shapes_.clear();
+    Time waiting_since = Time::horizon();
+    for (const auto& group : groups_) {
+      if (const Batch batch = group->begin_pass(lane); batch.shape.tokens > 0) {
+        shapes_.push_back(batch.shape);
+        waiting_since = std::min(waiting_since, batch.waiting_since);
+        parts_.counts.batched_requests += batch.shape.decodes + batch.shape.prompts;
       }
-      ++log_.preemptions;
-      --log_.now.running;
-      ++log_.now.waiting;
     }
-    take_blocks(lane.decoding.new_pages(parts_.sizing.cache));
-    return evicted;
-  }
-
-  void add_chunk(Prompt& prompt, BatchShape& shape) const {
-    const std::int64_t left = prompt.tokens - prompt.done;
-    const std::int64_t chunk =
-        options_.chunked_prefill ? std::min(left, parts_.sizing.max_batch_tokens - shape.tokens) : left;
-    shape.tokens += chunk;
-    shape.answers += chunk == left ? 1 : 0;
-    shape.prompts += chunk > 0 ? 1 : 0;
-    shape.prompt_tokens += chunk;
-    shape.prompt_scores += chunk * (prompt.done + (chunk + 1) / 2.0);
-    prompt.done += chunk;
-  }
-
-  [[nodiscard]] bool has_room(const BatchLane& lane, const BatchShape& shape, const Prompt& next) const {
-    const std::int64_t least = options_.chunked_prefill ? 1 : next.tokens;
-    return lane.decoding.size() + std::ssize(lane.prompts) < parts_.sizing.max_batch &&
-           (shape.tokens == 0 || shape.tokens + least <= parts_.sizing.max_batch_tokens) &&
-           blocks_held(next.request, next.tokens) <= free_blocks();
-  }
-
-  void admit(BatchLane& lane, BatchShape& shape) {
-    for (; !queue_.empty() && has_room(lane, shape, queue_.front()); queue_.pop_front()) {
-      Prompt& prompt = lane.prompts.emplace_back(queue_.front());
-      take_blocks(blocks_held(prompt.request, prompt.tokens));
-      add_chunk(prompt, shape);
-      std::optional<Time>& started = log_.requests[prompt.request].started;
-      started = started.value_or(parts_.engine.now());
-      ++log_.now.running;
-      --log_.now.waiting;
-    }
-  }
-
-  /// A batch that only decodes is padded to the next size that has a graph.
-  void use_graph(BatchShape& shape) const {
-    const std::vector<int>& sizes = options_.graph_batches;
-    const auto next = std::ranges::lower_bound(sizes, shape.decodes);
-    shape.graph = sizes.empty() || next != sizes.end();
-    if (next != sizes.end()) {
-      shape.tokens = shape.answers =
-          std::min<std::int64_t>({*next, parts_.sizing.max_batch, parts_.sizing.max_batch_tokens});
-    }
-  }
-
-  void start_batch(int index) {
-    BatchLane& lane = lanes_[index];
-    const bool evicted = options_.kv_policy == catalog::KvPolicy::preempt && grow(lane);
-    const std::int64_t decodes = lane.decoding.size();
-    BatchShape shape{decodes, decodes, decodes, lane.decoding.stored() + decodes};
-    for (Prompt& unfinished : lane.prompts) {
-      add_chunk(unfinished, shape);
-    }
-    if (!evicted) {
-      admit(lane, shape);
-    }
-    if (shape.tokens == 0) {
+    if (shapes_.empty()) {
       return;
     }
-    if (shape.prompts == 0 && options_.cuda_graphs) {
-      use_graph(shape);
-    }
-    lane.busy = true;
-    ++log_.batches;
-    log_.batched_requests += decodes + shape.prompts;
-    const Time waiting_since = decodes > 0 ? Time{} : log_.requests[lane.prompts.front().request].arrival;
-    parts_.instances[0]->run(index, {shape, waiting_since},
-                             Callback::to<&ContinuousBatcher::on_batch_end>(this, index));
+    busy_[lane] = true;
+    ++parts_.counts.passes;
+    parts_.counts.batches += std::ssize(shapes_);
+    instance_.run(lane, {pass_shape(), waiting_since},
+                  Callback::to<&ContinuousBatcher::end_pass>(this, lane));
   }
 
-  void finish(int request, std::int64_t stored) {
-    take_blocks(-blocks_held(request, stored));
-    log_.answer(request, parts_.index, parts_.engine.now());
+  void end_pass(std::int64_t lane) {
+    parts_.log.advance_to(parts_.engine.now());
+    for (const auto& group : groups_) {
+      group->end_pass(static_cast<int>(lane));
+    }
+    busy_[lane] = false;
+    begin_free_lanes();
   }
 
-  /// The end of a prompt gives a token.
-  void end_prompt(BatchLane& lane, const Prompt& prompt) {
-    ServedRequest& request = log_.requests[prompt.request];
-    const std::int64_t generated = prompt.tokens - request.input_tokens + 1;
-    request.first_token = generated == 1 ? parts_.engine.now() : request.first_token;
-    ++log_.now.output_tokens;
-    if (generated == request.output_tokens) {
-      finish(prompt.request, prompt.tokens);
-    } else {
-      lane.decoding.add({prompt.request, prompt.tokens, request.output_tokens - generated});
-    }
+  template <class Field>
+  [[nodiscard]] const BatchShape& with_most(Field BatchShape::* field) const {
+    return *std::ranges::max_element(shapes_, {}, field);
   }
 
-  void on_batch_end(std::int64_t index) {
-    BatchLane& lane = lanes_[index];
-    log_.advance_to(parts_.engine.now());
-    log_.now.output_tokens += lane.decoding.size();
-    lane.decoding.step();
-    while (const auto finished = lane.decoding.take_finished()) {
-      finish(finished->request, finished->stored);
+  /// The batch that the other groups wait for.
+  [[nodiscard]] BatchShape pass_shape() const {
+    std::int64_t all_tokens = 0;
+    for (const BatchShape& shape : shapes_) {
+      all_tokens += shape.tokens;
     }
-    const auto is_whole = [](const Prompt& prompt) { return prompt.done == prompt.tokens; };
-    for (const Prompt& prompt : lane.prompts) {
-      if (is_whole(prompt)) {
-        end_prompt(lane, prompt);
-      }
+    const bool only_decodes = with_most(&BatchShape::prompts).prompts == 0;
+    BatchShape shape = only_decodes ? with_most(&BatchShape::decode_keys) : slowest_shape(all_tokens);
+    shape.all_tokens = all_tokens;
+    // The output layer comes after the last exchange, so another group may be the slowest there.
+    shape.answers = with_most(&BatchShape::answers).answers;
+    shape.drafted = with_most(&BatchShape::drafted).drafted;
+    if (only_decodes) {
+      shape.tokens = shape.answers;
+      pad_to_graph(shape, with_most(&BatchShape::decodes).decodes);
     }
-    std::erase_if(lane.prompts, is_whole);
-    lane.busy = false;
-    start_idle_lanes();
+    return shape;
+  }
+
+  /// One group may have the most tokens of prompts, and another the longest attention.
+  [[nodiscard]] BatchShape slowest_shape(std::int64_t all_tokens) const {
+    const auto seconds = [&](BatchShape shape) {
+      shape.all_tokens = all_tokens;
+      shape.answers = shape.drafted = 0;
+      return instance_.kernel_seconds(shape);
+    };
+    const BatchShape* slowest = &with_most(&BatchShape::tokens);
+    const BatchShape* most_scores = &with_most(&BatchShape::prompt_scores);
+    const BatchShape* most_keys = &with_most(&BatchShape::decode_keys);
+    for (const BatchShape* other : {most_scores, most_keys}) {
+      const bool attends_more =
+          other->prompt_scores > slowest->prompt_scores || other->decode_keys > slowest->decode_keys;
+      slowest = attends_more && seconds(*other) > seconds(*slowest) ? other : slowest;
+    }
+    return *slowest;
+  }
+
+  /// Every group replays the graph for the next size up from the largest batch.
+  void pad_to_graph(BatchShape& shape, std::int64_t decodes) const {
+    const catalog::EngineSpec& engine = parts_.config.engine;
+    const auto next = std::ranges::lower_bound(engine.graph_batches, decodes);
+    shape.graph = engine.cuda_graphs && (engine.graph_batches.empty() || next != engine.graph_batches.end());
+    if (shape.graph && !engine.graph_batches.empty()) {
+      const int each = parts_.config.tokens_per_decode();
+      const std::int64_t padded = std::max(
+          std::min<std::int64_t>({*next, parts_.sizing.max_batch, parts_.sizing.max_batch_tokens / each}),
+          decodes);
+      shape.all_tokens += (padded - decodes) * each;
+      shape.tokens = shape.answers = padded * each;
+    }
   }
 
   ReplicaParts parts_;
-  const catalog::EngineSpec& options_;
-  ServiceLog& log_;
-  std::vector<BatchLane> lanes_;
-  std::deque<Prompt> queue_;
-  std::int64_t used_blocks_ = 0;
+  ModelInstance& instance_;
+  RequestRouter router_;
+  std::vector<std::unique_ptr<RequestScheduler>> groups_;
+  /// By lane.
+  std::vector<bool> busy_;
+  /// Of the groups that have work in the pass that is being formed.
+  std::vector<BatchShape> shapes_;
   bool look_due_ = false;
 };
 

@@ -67,8 +67,9 @@ private:
     }
     log_.now.waiting -= size;
     log_.now.running += size;
-    ++log_.batches;
-    log_.batched_requests += size;
+    ++parts_.counts.passes;
+    ++parts_.counts.batches;
+    parts_.counts.batched_requests += size;
     BatchShape shape{.tokens = size, .answers = size, .graph = parts_.config.engine.cuda_graphs};
     if (parts_.config.model.family != catalog::ModelFamily::resnet) {
       shape.prompts = size;

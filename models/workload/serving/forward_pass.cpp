@@ -218,11 +218,6 @@ private:
   bool partial_sums_ = false;
 };
 
-/// The layers are dealt evenly, with any left over on the first stages. `stage` may be pp.
-int first_layer_of(int layers, int pp, int stage) {
-  return layers / pp * stage + std::min(stage, layers % pp);
-}
-
 /// The draft's first pass follows the model over the whole batch. Each later one adds a token to every
 /// sequence, with the same weights and cache.
 void add_draft(const ServeConfig& config, const GpuSpec& gpu, const BatchShape& shape,
@@ -241,6 +236,10 @@ void add_draft(const ServeConfig& config, const GpuSpec& gpu, const BatchShape& 
 }
 
 } // namespace
+
+int first_layer_of(int layers, int pp, int stage) {
+  return layers / pp * stage + std::min(stage, layers % pp);
+}
 
 HostBytes host_bytes(const ServeConfig& config, int stage, const BatchShape& shape) {
   const catalog::ModelShape& model = config.model;

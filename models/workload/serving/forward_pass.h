@@ -65,6 +65,9 @@ struct ForwardUnit {
 std::vector<ForwardUnit> forward_pass(const ServeConfig& config, const GpuSpec& gpu, int stage,
                                       const BatchShape& shape);
 
+/// The layers are dealt evenly, with any left over on the first stages. `stage` may be pp.
+int first_layer_of(int layers, int pp, int stage);
+
 /// What each rank of a stage copies from its host before a batch, and to it afterwards.
 struct HostBytes {
   double in = 0;

@@ -2,18 +2,20 @@
 
 namespace rackcast::workload {
 
-ModelInstance::ModelInstance(ServingSetup& setup, std::span<const GpuId> gpus) : lanes_(setup.config.pp) {
-  const std::size_t tp = setup.config.tp;
+ModelInstance::ModelInstance(ServingSetup& setup, std::span<const GpuId> gpus)
+    : setup_(setup), lanes_(setup.config.pp) {
+  const std::size_t ranks = setup.config.gpus_per_stage();
   for (int stage = 0; stage < setup.config.pp; ++stage) {
-    workers_.emplace_back(setup, stage, gpus.subspan(stage * tp, tp));
+    workers_.emplace_back(setup, stage, gpus.subspan(stage * ranks, ranks));
     if (stage + 1 < setup.config.pp) {
-      workers_.emplace_back(setup, stage, gpus.subspan(stage * tp, 2 * tp));
+      workers_.emplace_back(setup, stage, gpus.subspan(stage * ranks, 2 * ranks));
     }
   }
 }
 
 void ModelInstance::run(int lane, const Batch& batch, Callback done) {
   lanes_[lane] = {batch, done};
+  lanes_[lane].batch.transfer_seconds = transfer_seconds_;
   go_on(lane);
 }
 

@@ -16,6 +16,12 @@ public:
   [[nodiscard]] int lanes() const { return static_cast<int>(lanes_.size()); }
   /// Takes a batch through every stage. The lane is free again when `done` is called, from a later event.
   void run(int lane, const Batch& batch, Callback done);
+  /// The kernels' time for a pass of the first stage, by which to compare batches.
+  [[nodiscard]] double kernel_seconds(const BatchShape& shape) const {
+    return setup_.costs.front().of(shape).kernels.seconds;
+  }
+  /// A KV cache that comes or goes takes this long on links that its passes use too.
+  void add_transfer(double seconds) { transfer_seconds_ += seconds; }
   [[nodiscard]] const std::deque<StageWorker>& workers() const { return workers_; }
 
 private:
@@ -27,8 +33,10 @@ private:
 
   void go_on(std::int64_t lane);
 
+  ServingSetup& setup_;
   std::deque<StageWorker> workers_;
   std::vector<BatchInFlight> lanes_;
+  double transfer_seconds_ = 0;
 };
 
 } // namespace rackcast::workload

@@ -51,6 +51,9 @@ ResourceUsers::Rivals ResourceUsers::rivals_for(std::span<const Resource> resour
   for (const Resource resource : resources) {
     for (const auto& [used, other] :
          std::ranges::equal_range(uses_, resource, {}, &std::pair<Resource, User>::first)) {
+      if (other.job == user.job && other.allowed_for) {
+        continue;
+      }
       if (other.job == user.job && other != user) {
         return {user.job}; // It is there for as long as the user is.
       }

@@ -22,6 +22,9 @@ public:
   struct User {
     int job;
     const void* part = nullptr;
+    /// Whether the job's other parts allow for this one by themselves, so that it is a rival only to other
+    /// jobs.
+    bool allowed_for = false;
     bool operator==(const User&) const = default;
   };
   /// Jobs, with the first to start at the back.

@@ -1,7 +1,7 @@
 #include "models/workload/serving/serve_job.h"
 
-#include "models/workload/serving/service.h"
-#include "models/workload/training/gpu_choice.h"
+#include "models/workload/serving/serve_placement.h"
+#include "models/workload/serving/serve_report.h"
 #include "sim/hash.h"
 #include "sim/io/format.h"
 
@@ -9,40 +9,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace rackcast::workload {
 namespace {
-
-void report_history(const Record& list, const ServiceLog& log, std::int64_t kv_blocks) {
-  const double period = log.period.seconds();
-  ServiceCounts before;
-  double time = log.start.seconds();
-  for (const ServiceCounts& counts : log.history) {
-    const Record point = list.append();
-    point.set("time_s", time += period);
-    point.set("running", counts.running);
-    point.set("waiting", counts.waiting);
-    point.set("requests_per_s", (counts.answered - before.answered) / period);
-    if (kv_blocks > 0) {
-      point.set("kv_cache_fraction", 1.0 * counts.kv_blocks / kv_blocks);
-      point.set("output_tokens_per_s", (counts.output_tokens - before.output_tokens) / period);
-    }
-    before = counts;
-  }
-}
 
 class ServeJob final : public Job {
 public:
   explicit ServeJob(const ServeSpec& spec) : spec_(spec), config_(spec.config) {}
 
   std::vector<GpuId> choose_gpus(std::span<const GpuId> offered, World& world) override {
-    gpus_ = take_gpus(offered, std::int64_t{config_.gpus_per_replica()} * config_.replicas,
-                      config_.replicas > 1 ? "replicas" : "parallel");
-    if (config_.tp > 1) {
-      const TrainConfig alike{.parallel = {.tp = config_.tp, .pp = config_.pp, .dp = config_.replicas}};
-      gpus_ = choose_training_gpus(alike, offered, world.topology, world.warnings).gpus;
-    }
-    return gpus_;
+    return gpus_ = choose_serving_gpus(config_, offered, world);
   }
 
   void prepare(const std::string& name, World& world) override {
@@ -54,42 +31,70 @@ public:
       config_.engine =
           world.catalog.get<catalog::EngineSpec>(config_.generates() ? "tensorrt-llm" : "tensorrt");
     }
+    if (config_.prefill) {
+      prefill_config_.emplace(config_.for_prefill()).choose_for(gpu, world.catalog);
+    }
     config_.choose_for(gpu, world.catalog);
     check_kernels(gpu);
+    if (config_.prefill) {
+      // Replicas that only decode need no room in a batch for prompts.
+      config_.engine.most_batch_tokens = config_.engine.least_batch_tokens;
+    }
     const std::uint64_t seed = hash_of(world.seed, name);
     const int fixed_input = config_.model.family == catalog::ModelFamily::resnet ? 1 : config_.model.seq_len;
     std::vector<ServedRequest> requests = config_.requests.draw(
         seed, config_.generates() ? std::nullopt : std::optional{fixed_input}, world.warnings);
-    const ReplicaSizing sizing = size_replica(config_, gpu, requests, name, world.devices.fraction() == 1);
-    under_key("nccl", [this] { check_collectives(); });
+    library_.emplace(under_key("nccl", [&] { return world.nccl(spec_.nccl, gpu); }));
+    const int job = world.users->will_list_uses(name);
+    const auto set_up = [&](const ServeConfig& config, std::span<const GpuId> gpus) {
+      const ReplicaSizing sizing = size_pool(config, requests, [&](std::span<const ServedRequest> seen) {
+        return size_replica(config, gpu, seen, name, world.devices.fraction() == 1);
+      });
+      under_key("nccl", [&] { check_collectives(config, gpus); });
+      return PoolSetup{{config, world.environment(nullptr), *library_, world.ledger, *world.users, job, seed,
+                        world.overheads, world.exact},
+                       sizing,
+                       {gpus.begin(), gpus.end()}};
+    };
+    const std::size_t own_gpus = std::int64_t{config_.replicas} * config_.gpus_per_replica();
+    PoolSetup own = set_up(config_, std::span{gpus_}.first(own_gpus));
+    std::optional<PoolSetup> prefill;
+    if (prefill_config_) {
+      prefill.emplace(set_up(*prefill_config_, std::span{gpus_}.subspan(own_gpus)));
+    }
     warn_of_idle_keys();
     warn_of_unvalidated();
-    const Environment environment = world.environment(nullptr);
     world.network.expect_host_traffic();
-    service_.emplace(ServingSetup{config_, environment, *library_, world.ledger, *world.users,
-                                  world.users->will_list_uses(name), seed, world.overheads, world.exact},
-                     sizing, gpus_, std::move(requests));
+    service_.emplace(std::move(own), std::move(prefill), std::move(requests));
   }
 
   [[nodiscard]] JobMemory memory() const override {
-    const ReplicaSizing& sizing = service_->sizing();
-    JobMemory memory{.can_yield = std::max(sizing.bytes() - least_sizing().bytes(), 0.0),
+    JobMemory memory{.can_yield = std::numeric_limits<double>::infinity(),
                      .least_duration = service_->log().requests.back().arrival,
                      .remedy = config_.generates()
                                    ? "use a narrower precision, a higher tp or a lower kv_tokens"
                                    : "lower max_batch or instances"};
-    for (const GpuId gpu : gpus_) {
-      memory.bytes.emplace_back(gpu, sizing.bytes() + gpu_->memory_reserve.real());
+    for (const ReplicaPool& pool : service_->pools()) {
+      const double bytes = pool.sizing().bytes();
+      memory.can_yield = std::clamp(bytes - least_sizing(pool.config()).bytes(), 0.0, memory.can_yield);
+      for (const GpuId gpu : pool.gpus()) {
+        memory.bytes.emplace_back(gpu, bytes + gpu_->memory_reserve.real());
+      }
     }
     return memory;
   }
   void limit_memory(double bytes) override {
     GpuSpec part = *gpu_;
     part.memory = Bytes{std::llround(bytes)};
-    try {
-      service_->resize(size_replica(config_, part, service_->log().requests, name_, false));
-    } catch (const CannotFinish& /*too_little_for_the_defaults*/) {
-      service_->resize(least_sizing());
+    for (ReplicaPool& pool : service_->pools()) {
+      try {
+        pool.resize(
+            size_pool(pool.config(), service_->log().requests, [&](std::span<const ServedRequest> seen) {
+              return size_replica(pool.config(), part, seen, name_, false);
+            }));
+      } catch (const CannotFinish& /*too_little_for_the_defaults*/) {
+        pool.resize(least_sizing(pool.config()));
+      }
     }
   }
 
@@ -104,9 +109,12 @@ public:
   }
 
   void report(JobOutcome& outcome, const Record& record) override {
-    const ServiceLog& log = service_->log();
     const double seconds = outcome.seconds();
-    const ServeOutcome& served = outcome.figures.emplace<ServeOutcome>(measure(seconds));
+    ServeOutcome& served =
+        outcome.figures.emplace<ServeOutcome>(measure_service(*service_, config_, seconds));
+    if (spec_.keeps_requests) {
+      served.each_request = service_->log().requests;
+    }
     outcome.work = {.tokens = static_cast<double>(served.output_tokens),
                     .offered_per_done = 1 + 1.0 * served.rejected_requests / served.requests,
                     .service = {{served.gpus, served.output_tokens_per_s, served.requests_per_s}}};
@@ -116,25 +124,42 @@ public:
                       "waits; add replicas, or lower the rate",
                       name_));
     }
-    served.report(record);
-    record.set("batches", log.batches);
-    record.set("mean_batch", 1.0 * log.batched_requests / log.batches);
-    const Record breakdown = record.child("breakdown_s");
-    breakdown.set("compute", served.compute_s);
-    breakdown.set("exposed_communication", served.communication_s);
-    breakdown.set("host", served.host_s);
-    breakdown.set("idle", served.idle_s);
-    report_replica(record, served);
-    report_history(record.list("history"), log, service_->sizing().kv_blocks * config_.replicas);
-    enter_kernels(seconds);
-    if (spec_.gpus_communicate()) {
+    report_service(*service_, served, record);
+    for (const ReplicaPool& pool : service_->pools()) {
+      enter_kernels(pool, seconds);
+    }
+    if (uses_nccl()) {
       library_->warn_of_idle_settings(world_->warnings);
     }
   }
 
 private:
-  [[nodiscard]] ReplicaSizing least_sizing() const {
-    return least_replica(config_, *gpu_, service_->log().requests, name_);
+  [[nodiscard]] bool uses_nccl() const {
+    return config_.gpus_per_replica() > 1 || (config_.prefill && config_.prefill->gpus_per_replica() > 1);
+  }
+
+  /// Calls `size` with the requests as the pool of `config` sees them.
+  template <class Size>
+  [[nodiscard]] ReplicaSizing size_pool(const ServeConfig& config, std::span<const ServedRequest> requests,
+                                        const Size& size) const {
+    if (&config == &config_) {
+      return size(requests);
+    }
+    std::vector<ServedRequest> prompts{requests.begin(), requests.end()};
+    for (ServedRequest& prompt : prompts) {
+      prompt.output_tokens = 1;
+    }
+    try {
+      return under_key("prefill", [&] { return size(prompts); });
+    } catch (const CannotFinish& misfit) {
+      throw CannotFinish(fmt::format("the prefill pool of {}", misfit.what()));
+    }
+  }
+
+  [[nodiscard]] ReplicaSizing least_sizing(const ServeConfig& config) const {
+    return size_pool(config, service_->log().requests, [&](std::span<const ServedRequest> seen) {
+      return least_replica(config, *gpu_, seen, name_);
+    });
   }
 
   /// So that a precision which the GPU lacks is refused at its key, before the run.
@@ -148,14 +173,12 @@ private:
     }
   }
 
-  void check_collectives() {
-    const collective::NcclSettings& nccl = spec_.nccl;
-    library_.emplace(world_->nccl(nccl, *gpu_));
+  void check_collectives(const ServeConfig& config, std::span<const GpuId> gpus) const {
     const std::array calls{collective::CollectiveCall{collective::CollectiveOp::all_reduce, Bytes{1024}},
                            collective::CollectiveCall{collective::CollectiveOp::all_gather, Bytes{1024}}};
-    const bool forced = nccl.narrows_choice();
-    for (std::size_t first = 0; forced && config_.tp > 1 && first < gpus_.size(); first += config_.tp) {
-      std::ignore = library_->plan(std::span{gpus_}.subspan(first, config_.tp), 0, calls);
+    const bool forced = spec_.nccl.narrows_choice();
+    for (std::size_t first = 0; forced && config.tp > 1 && first < gpus.size(); first += config.tp) {
+      std::ignore = library_->plan(gpus.subspan(first, config.tp), 0, calls);
     }
   }
 
@@ -165,19 +188,39 @@ private:
         world_->warnings.add(fmt::format("job '{}': '{}' has no effect, since {}", name_, key, reason));
       }
     };
-    warn_if(!spec_.gpus_communicate(), "nccl", "each replica has one GPU");
+    warn_if(!uses_nccl(), "nccl", "each replica has one GPU");
     warn_if(!config_.generates(), "requests.output_tokens", "the model generates no tokens");
     warn_if(config_.model.family == catalog::ModelFamily::resnet, "requests.input_tokens",
             "a request is one image");
-    warn_if(config_.replicas == 1, "routing", "there is one replica");
+    const ServeConfig& entry = prefill_config_ ? *prefill_config_ : config_;
+    const bool among_groups = config_.routing == RequestRouting::cache_aware && entry.attention_dp > 1;
+    warn_if(config_.replicas == 1 && entry.replicas == 1 && !among_groups, "routing", "there is one replica");
+    warn_if(config_.prefix_cache && !config_.requests.marks_prefixes(), "prefix_cache",
+            "no prompts begin alike; give requests a shared_prefix, or a trace with hash_ids");
+    warn_if(!config_.prefix_cache, "requests.shared_prefix", "prefix_cache is off; set it to true");
+    for (const std::string_view key : {"engine.batch_wait_iterations", "engine.batch_wait_fraction"}) {
+      warn_if(config_.engine.batch_wait_iterations == 0 || config_.engine.batch_wait_fraction == 0, key,
+              "prompts wait only if batch_wait_iterations and batch_wait_fraction are both above zero");
+      warn_if(config_.attention_dp > 1 || config_.prefill, key,
+              "prompts do not wait under attention_dp or separate prefill");
+    }
+    warn_if(config_.prefill.has_value(), "engine.prompts_first", "prompts have replicas of their own");
     warn_if(config_.kv_tokens.has_value(), "engine.kv_fraction", "kv_tokens sizes the cache");
     warn_if(!config_.engine.cuda_graphs, "engine.graph_batches", "cuda_graphs is off");
-    for (const std::string_view key : {"graph_batches", "chunked_prefill", "kv_policy", "kv_block_tokens",
-                                       "kv_fraction", "least_batch_tokens", "most_batch_tokens"}) {
+    for (const std::string_view key :
+         {"graph_batches", "chunked_prefill", "prompts_first", "batch_wait_iterations", "batch_wait_fraction",
+          "kv_policy", "kv_block_tokens", "kv_fraction", "least_batch_tokens", "most_batch_tokens"}) {
       warn_if(!config_.generates(), fmt::format("engine.{}", key), "the model generates no tokens");
     }
     for (const std::string_view key : {"overlap_host", "iteration_time", "launch_time", "sequence_time"}) {
       warn_if(!world_->overheads, fmt::format("engine.{}", key), "overheads are off");
+    }
+    if (config_.generates() && config_.requests.recorded && config_.requests.marks_prefixes() &&
+        !config_.prefix_cache && spec_.source.find("prefix_cache") == nullptr) {
+      world_->warnings.add(
+          fmt::format("{} marks shared prefixes, but every prompt is computed in full; vLLM and "
+                      "SGLang cache prefixes by default, so set prefix_cache to true or false",
+                      printable(config_.requests.trace.file().filename().string())));
     }
   }
 
@@ -202,82 +245,22 @@ private:
             fmt::format("no measured run checks the engine {}", printable(config_.engine.name)));
   }
 
-  [[nodiscard]] ServeOutcome measure(double seconds) const {
-    const ServiceLog& log = service_->log();
-    const StageWorker::Usage usage = service_->mean_usage();
-    std::int64_t input_tokens = 0;
-    for (const ServedRequest& request : log.requests) {
-      input_tokens +=
-          request.ended && config_.model.family != catalog::ModelFamily::resnet ? request.input_tokens : 0;
-    }
-    ServeOutcome served{
-        .requests = log.now.answered,
-        .rejected_requests = std::ssize(log.requests) - log.now.answered,
-        .input_tokens = input_tokens,
-        .output_tokens = log.now.output_tokens,
-        .requests_per_s = log.now.answered / seconds,
-        .input_tokens_per_s = input_tokens / seconds,
-        .output_tokens_per_s = log.now.output_tokens / seconds,
-        .compute_s = usage.kernel_seconds,
-        .communication_s = usage.communication_seconds,
-        .host_s = usage.host_seconds,
-        .idle_s =
-            std::max(seconds - usage.kernel_seconds - usage.communication_seconds - usage.host_seconds, 0.0),
-        .peak_bytes = service_->sizing().bytes(),
-        .gpus = std::ssize(gpus_) * world_->devices.fraction()};
-    served.judge(log.requests, config_);
-    if (spec_.keeps_requests) {
-      served.each_request = log.requests;
-    }
-    return served;
-  }
-
   /// All that a device ran, as one kernel on that part of a whole GPU.
-  void enter_kernels(double seconds) const {
-    const StageWorker::Usage usage = service_->mean_usage();
+  void enter_kernels(const ReplicaPool& pool, double seconds) const {
+    const StageWorker::Usage usage = pool.mean_usage();
     const double fraction = world_->devices.fraction();
     const int instances = config_.instances.value_or(1);
     if (world_->ledger.kernels != nullptr) {
       world_->ledger.kernels->push_back({std::min(instances * usage.kernel_seconds, seconds),
-                                         instances * usage.joules / fraction, fraction * std::ssize(gpus_)});
+                                         instances * usage.joules / fraction,
+                                         fraction * std::ssize(pool.gpus())});
     }
-  }
-
-  void report_replica(const Record& record, const ServeOutcome& served) const {
-    const ReplicaSizing& sizing = service_->sizing();
-    const Record memory = record.child("memory");
-    memory.set("peak_bytes", std::llround(served.peak_bytes));
-    memory.set("capacity_bytes", std::llround(usable_memory(*gpu_)));
-    memory.set("weights_bytes", std::llround(sizing.weight_bytes));
-    memory.set("activations_bytes", std::llround(sizing.activation_bytes));
-    record.set("model", config_.model.name);
-    record.set("engine", config_.engine.name);
-    record.set("precision", name_of(config_.precision));
-    if (config_.weights) {
-      record.set("weights", name_of(*config_.weights));
-    }
-    record.set("gpus", served.gpus);
-    record.set("replicas", config_.replicas);
-    record.child("parallel").set("tp", config_.tp);
-    record.child("parallel").set("pp", config_.pp);
-    record.child("parallel").set("ep", config_.ep);
-    record.set("max_batch", sizing.max_batch);
-    if (!config_.generates()) {
-      record.set("instances", config_.instances.value_or(1));
-      return;
-    }
-    record.set("max_batch_tokens", sizing.max_batch_tokens);
-    memory.set("kv_cache_bytes", std::llround(sizing.kv_bytes));
-    const Record cache = record.child("kv_cache");
-    cache.set("precision", name_of(*config_.kv_precision));
-    cache.set("tokens", sizing.kv_blocks * config_.engine.kv_block_tokens);
-    cache.set("peak_fraction", 1.0 * service_->log().peak_kv_blocks / sizing.kv_blocks);
-    cache.set("preemptions", service_->log().preemptions);
   }
 
   const ServeSpec& spec_;
   /// With the defaults that depend on the GPU, once prepared.
   ServeConfig config_;
+  std::optional<ServeConfig> prefill_config_;
   World* world_ = nullptr;
   const GpuSpec* gpu_ = nullptr;
   std::string name_;

@@ -16,7 +16,9 @@ struct ServeSpec final : JobSpec {
   void declare(Keys& keys, const Catalog& catalog) override;
   void read(const Catalog& catalog, const JobFiles& files) override;
   void check() const override { config.check(); }
-  [[nodiscard]] bool gpus_communicate() const override { return config.gpus_per_replica() > 1; }
+  [[nodiscard]] bool gpus_communicate() const override {
+    return config.gpus_per_replica() > 1 || config.prefill;
+  }
   [[nodiscard]] std::unique_ptr<Job> make_job() const override;
 };
 

@@ -7,9 +7,6 @@
 
 namespace rackcast::workload {
 
-namespace {
-
-/// Sorts `seconds`.
 LatencySpread spread_of(std::vector<double>& seconds) {
   if (seconds.empty()) {
     return {};
@@ -18,8 +15,6 @@ LatencySpread spread_of(std::vector<double>& seconds) {
   const auto at = [&seconds](double share) { return quantile_of_sorted(seconds, share); };
   return {at(0.5), at(0.9), at(0.95), at(0.99), at(1), mean_of(seconds)};
 }
-
-} // namespace
 
 void LatencySpread::report(const Record& record) const {
   for (const auto& [key, seconds] :

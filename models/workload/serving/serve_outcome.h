@@ -17,6 +17,26 @@ struct LatencySpread {
   void report(const Record& record) const;
 };
 
+/// Sorts `seconds`.
+LatencySpread spread_of(std::vector<double>& seconds);
+
+/// Replicas that are alike.
+struct PoolOutcome {
+  /// Where the run's seconds go, as the mean over their stages.
+  double compute_s = 0;
+  double communication_s = 0;
+  double host_s = 0;
+  double idle_s = 0;
+  /// Of the fullest GPU.
+  double peak_bytes = 0;
+  double gpus = 0;
+
+  [[nodiscard]] double busy_fraction() const {
+    const double busy_s = compute_s + communication_s + host_s;
+    return busy_s / (busy_s + idle_s);
+  }
+};
+
 /// How a service fared against its `target`.
 struct TargetOutcome {
   struct Limit {
@@ -48,10 +68,10 @@ struct ServeOutcome {
   /// Whether requests came faster than they were served, so that a longer run would show longer waits.
   bool overloaded = false;
   std::optional<TargetOutcome> target;
-  /// Where the run's seconds go, as the mean over the replicas' stages.
-  double compute_s = 0;
-  double communication_s = 0;
-  double host_s = 0;
+  /// The job's own replicas, and those that only prefill.
+  PoolOutcome own;
+  std::optional<PoolOutcome> prefill;
+  /// The mean over all GPUs.
   double idle_s = 0;
   /// Of the fullest GPU.
   double peak_bytes = 0;

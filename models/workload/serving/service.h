@@ -1,22 +1,19 @@
 #pragma once
 
-#include "models/workload/serving/batchers.h"
+#include "models/workload/serving/cache_transfers.h"
 
+#include <deque>
 #include <utility>
 
 namespace rackcast::workload {
 
 /// A job's replicas, and the clients that send them requests.
-class InferenceService {
+class InferenceService final : private Handover {
 public:
-  /// `gpus` has each replica's in turn. `setup` comes without its costs and scripts.
-  InferenceService(ServingSetup setup, const ReplicaSizing& sizing, std::span<const GpuId> gpus,
-                   std::vector<ServedRequest> requests);
+  InferenceService(PoolSetup own, std::optional<PoolSetup> prefill, std::vector<ServedRequest> requests);
   InferenceService(const InferenceService&) = delete;
   InferenceService& operator=(const InferenceService&) = delete;
 
-  /// Before it starts.
-  void resize(const ReplicaSizing& sizing) { sizing_ = sizing; }
   void start(Callback done);
   /// In place of start(): the requests come round again, and `done` is called once as many have been
   /// answered as a round has.
@@ -27,9 +24,10 @@ public:
   [[nodiscard]] double progress() const;
 
   [[nodiscard]] const ServiceLog& log() const { return log_; }
-  [[nodiscard]] const ReplicaSizing& sizing() const { return sizing_; }
-  /// The mean over the stages of all instances.
-  [[nodiscard]] StageWorker::Usage mean_usage() const;
+  /// The job's own replicas, followed by those that only prefill if it has any.
+  [[nodiscard]] std::deque<ReplicaPool>& pools() { return pools_; }
+  [[nodiscard]] const std::deque<ReplicaPool>& pools() const { return pools_; }
+  [[nodiscard]] const std::optional<CacheTransfers>& transfers() const { return transfers_; }
 
 private:
   [[nodiscard]] bool repeats_without_break() const { return !round_.empty() && rounds_overlap(); }
@@ -42,17 +40,18 @@ private:
   void on_arrivals();
   void send_due();
   void send_next();
+  /// Gives a request that has been sent to the replica that computes its prompt.
+  void route(int request);
+  void offer(int request, CachePlace from, Callback sent) override;
+  void fetch(int request, CachePlace to, Callback received) override;
   void on_answer(int replica);
   void count_settled();
 
-  ServingSetup setup_;
-  ReplicaSizing sizing_;
+  const RequestSource& source_;
+  Engine& engine_;
   ServiceLog log_;
-  std::deque<ModelInstance> instances_;
-  std::vector<std::unique_ptr<RequestBatcher>> replicas_;
-  /// For each replica, the requests that it has not yet answered.
-  std::vector<int> outstanding_;
-  std::size_t last_replica_;
+  std::deque<ReplicaPool> pools_;
+  std::optional<CacheTransfers> transfers_;
   std::size_t sent_ = 0;
   /// Answered or turned away.
   std::size_t settled_ = 0;

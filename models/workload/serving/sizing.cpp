@@ -172,7 +172,8 @@ std::int64_t batch_tokens(const ServeConfig& config, int max_batch, const Reques
   // In the steady state, each token that is decoded brings its share of a new prompt.
   const double steady = std::clamp(max_batch * (1 + lengths.inputs_per_output),
                                    1.0 * *engine.least_batch_tokens, 1.0 * *engine.most_batch_tokens);
-  return config.max_batch_tokens.value_or(std::max(static_cast<int>(steady), whole_prompt + max_batch));
+  return config.max_batch_tokens.value_or(
+      std::max(static_cast<int>(steady), whole_prompt + max_batch * config.tokens_per_decode()));
 }
 
 } // namespace

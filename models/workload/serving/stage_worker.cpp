@@ -286,6 +286,13 @@ bool StageWorker::add_up(const PassForm& form, const PassCost& cost) {
   } else {
     seconds += std::max(host.clock() - now, Time{}).seconds();
   }
+  // A transfer delays the calls that it meets by no more than its own time. The passes leave that out while
+  // it comes to little, since a transfer may begin during any of them.
+  constexpr double most_left_out = 0.01;
+  const double busy = usage_.kernel_seconds + usage_.communication_seconds + usage_.host_seconds + seconds;
+  if (passes_.front().batch->transfer_seconds * communication / seconds > most_left_out * busy) {
+    return false;
+  }
   // A language model's few bytes would have to share their link two hundred ways to add 2% to a pass.
   constexpr double negligible = 1e-4;
   if (copies[0] + copies[1] > negligible * seconds) {

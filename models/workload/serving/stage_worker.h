@@ -30,6 +30,8 @@ struct Batch {
   BatchShape shape;
   /// The host cannot prepare the batch before this, when its first request arrived.
   Time waiting_since;
+  /// For how long, so far, the job's own KV caches have taken links that the replica's calls use.
+  double transfer_seconds = 0;
 };
 
 /// A place that batches pass through one at a time, in order: a pipeline stage's GPUs, or the links from them

@@ -1,22 +1,13 @@
 #include "tests/support/property.h"
-#include "tests/support/scenarios.h"
+#include "tests/support/services.h"
 
 #include <fmt/core.h>
 
 namespace rackcast::scenario {
 namespace {
 
-/// A model small enough to run kernel by kernel, and large enough that its kernels take longer than launches.
-std::string small_service(const std::string& keys, const std::string& top = "cluster: {node: dgx-h100}") {
-  return top + "\njobs:\n  - serve: {model: {base: llama3-8b, layers: 4}, " + keys + "}\n";
-}
-
 std::string image_service(const std::string& keys) {
   return "cluster: {node: dgx-a100}\njobs:\n  - serve: {model: resnet-50, " + keys + "}\n";
-}
-
-double served(const Result& result, const std::string& key) {
-  return result.number("jobs.0." + key);
 }
 
 TEST_CASE("a server with batches of one and Poisson arrivals is an M/D/1 queue") {

@@ -12,7 +12,7 @@ function stepParts(job) {
 }
 
 function layoutOf(parallel) {
-  const sizes = ["tp", "cp", "pp", "dp"].filter((key) => parallel[key] > 1).map((key) => `${key} ${count(parallel[key])}`);
+  const sizes = ["tp", "attention_dp", "cp", "pp", "dp"].filter((key) => parallel[key] > 1).map((key) => `${key} ${count(parallel[key])}`);
   return [sizes.join(" × "), parallel.ep > 1 && `ep ${parallel.ep}`, parallel.virtual_stages > 1 && `${parallel.virtual_stages} virtual stages`,
     parallel.zero_stage !== undefined && `ZeRO-${parallel.zero_stage}`].filter(Boolean).join(", ");
 }
@@ -60,8 +60,11 @@ const answers = {
     title: `${job.model} serves ${job.output_tokens > job.requests ? `${large(job.output_tokens_per_s)} output tokens` : `${large(job.requests_per_s)} requests`} a second`,
     lead: job.output_tokens > job.requests ? `The first token comes after ${spreadText(job.first_token_s)}; each further one after ${spreadText(job.per_token_s)}.`
       : `A request takes ${spreadText(job.latency_s)}.`,
-    note: [counted(job.gpus, "GPU"), counted(job.replicas, "replica"), layoutOf(job.parallel), job.precision, job.engine].filter(Boolean).join(" · "),
+    note: [counted(job.gpus, "GPU"), counted(job.replicas, "replica"), layoutOf(job.parallel),
+      job.prefill && `${count(job.prefill.replicas)} more for prefill`, job.precision, job.weights && `${job.weights} weights`, job.engine].filter(Boolean).join(" · "),
     figures: [[count(job.requests), "requests"], job.rejected_requests > 0 && [count(job.rejected_requests), "rejected"], [digits(job.mean_batch, 3), "mean batch"],
+      job.prefix_cache && [percent(job.prefix_cache.hit_rate), "of input tokens cached"],
+      job.speculation && [digits(job.speculation.tokens_per_pass, 3), "tokens a pass"],
       job.target && [job.target.met ? "met" : "missed", "the latency target"], job.overloaded && ["overloaded", "the queue keeps growing"],
       job.cost_per_million_tokens > 0 && [digits(job.cost_per_million_tokens, 3), "cost of a million tokens"]],
   }),
@@ -137,7 +140,17 @@ function drawRoofline(parent, job) {
   });
 }
 
+function drawServingPools(parent, job) {
+  const { kv_transfer: sent } = job;
+  const node = section(parent, "Prefill and decode", `${counted(sent.count, "KV cache")} crossed between the pools, ${bytes(sent.bytes)} in all. ` +
+    `One takes ${spreadText(sent.time_s)}. The job's time breakdown, memory and KV cache are those of the replicas that decode.`);
+  table(node, ["<", "GPUs", "replicas", "<layout", "busy", "mean batch", "memory", "KV cache at most"],
+    [["prefill", job.prefill, job.prefill], ["decode", job, job.decode]].map(([name, pool, use]) => [name, count(use.gpus), count(pool.replicas),
+      layoutOf(pool.parallel), percent(use.busy_fraction), digits(pool.mean_batch, 3), bytes(pool.memory.peak_bytes), percent(pool.kv_cache.peak_fraction)]));
+}
+
 function drawServing(parent, job) {
+  if (job.prefill) drawServingPools(parent, job);
   const spreads = { first_token_s: "first token", per_token_s: "each further token", latency_s: "whole request", queue_s: "in the queue" };
   const keys = Object.keys(job.latency_s);
   table(section(parent, "Latency"), ["<", ...keys], Object.entries(spreads).filter(([key]) => job[key]?.mean > 0)

@@ -6,21 +6,43 @@
 namespace rackcast::report {
 namespace {
 
-std::string describe_deployment(const Record& job) {
-  const double gpus = job.number("gpus");
-  std::string layout = fmt::format("{} on {}", counted_at(job, "replicas", "replica"),
+/// `pool` is a job, or its `prefill`.
+std::string describe_replicas(const Record& pool, double gpus) {
+  std::string layout = fmt::format("{} on {}", counted_at(pool, "replicas", "replica"),
                                    gpus == std::round(gpus) ? counted(std::llround(gpus), "GPU")
                                                             : fmt::format("{:.3g} GPUs", gpus));
-  for (const std::string_view key : {"tp", "pp", "ep"}) {
-    const std::int64_t size = count_at(job.at("parallel"), key);
+  const Record parallel = pool.at("parallel");
+  for (const std::string_view key : {"tp", "attention_dp", "pp", "ep"}) {
+    const std::int64_t size = parallel.has(key) ? count_at(parallel, key) : 1;
     layout += size > 1 ? fmt::format(", {} {}", key, size) : "";
   }
-  if (job.has("instances") && count_at(job, "instances") > 1) {
-    layout += fmt::format(", {} instances each", count_at(job, "instances"));
+  if (pool.has("instances") && count_at(pool, "instances") > 1) {
+    layout += fmt::format(", {} instances each", count_at(pool, "instances"));
   }
-  return row("Model", "{}, {}, {}", printable(job.text("model")), job.text("precision"),
-             printable(job.text("engine"))) +
-         row("Layout", layout);
+  return layout;
+}
+
+std::string describe_deployment(const Record& job) {
+  const std::string model =
+      row("Model", "{}, {}, {}", printable(job.text("model")),
+          job.has("weights") ? fmt::format("{} with {} weights", job.text("precision"), job.text("weights"))
+                             : std::string{job.text("precision")},
+          printable(job.text("engine")));
+  if (!job.has("prefill")) {
+    return model + row("Layout", describe_replicas(job, job.number("gpus")));
+  }
+  const auto line = [](std::string_view label, const Record& pool, const Record& use) {
+    return row(label, "{}; {:.0f}% busy", describe_replicas(pool, use.number("gpus")),
+               100 * use.number("busy_fraction"));
+  };
+  return model + line("Prefill", job.at("prefill"), job.at("prefill")) +
+         line("Decode", job, job.at("decode"));
+}
+
+/// The limits and the cache are those of each group of attention_dp.
+std::string_view in_each_group(const Record& pool) {
+  return pool.has("parallel.attention_dp") && count_at(pool, "parallel.attention_dp") > 1 ? " in each group"
+                                                                                          : "";
 }
 
 std::string describe_served(const Record& job) {
@@ -40,8 +62,23 @@ std::string describe_served(const Record& job) {
                 printable(job.text("currency")), by_token ? "output tokens" : "requests",
                 job.number("illustrative_prices") > 0 ? ", at illustrative prices" : "");
   }
-  return text + row("Batch", "{:.1f} requests on average, of up to {}", job.number("mean_batch"),
-                    format_count(count_at(job, "max_batch")));
+  text += row("Batch", "{:.1f} requests on average{}, of up to {}", job.number("mean_batch"),
+              in_each_group(job), format_count(count_at(job, "max_batch")));
+  if (job.has("speculation")) {
+    text += row("Speculation", "{:.2f} tokens a pass for each request, with a draft of {}",
+                job.number("speculation.tokens_per_pass"), count_at(job, "speculation.tokens"));
+  }
+  if (job.has("prefix_cache")) {
+    text +=
+        row("Prefix cache", "{:.1f}% of input tokens were cached", 100 * job.number("prefix_cache.hit_rate"));
+  }
+  if (job.has("kv_transfer")) {
+    const Record sent = job.at("kv_transfer");
+    text += row("KV transfers", "{} in all; {} each on average, and {} at most",
+                format_bytes(sent.number("bytes")), format_seconds(sent.number("time_s.mean")),
+                format_seconds(sent.number("time_s.max")));
+  }
+  return text;
 }
 
 std::string describe_latencies(const Record& job) {
@@ -78,9 +115,10 @@ std::string describe_target(const Record& job) {
   return text;
 }
 
-std::string describe_serving_gpus(const Record& job) {
-  const auto percent = [&job](std::string_view key) {
-    return 100 * job.at("breakdown_s").number(key) / job.number("time_s");
+/// `job` may be a job's `prefill`. The job took `seconds`.
+std::string describe_serving_gpus(const Record& job, double seconds) {
+  const auto percent = [&](std::string_view key) {
+    return 100 * job.at("breakdown_s").number(key) / seconds;
   };
   const Record memory = job.at("memory");
   std::string text =
@@ -92,17 +130,24 @@ std::string describe_serving_gpus(const Record& job) {
           format_bytes(memory.number("capacity_bytes")));
   if (job.has("kv_cache")) {
     const std::int64_t preemptions = count_at(job, "kv_cache.preemptions");
-    text += row("KV cache", "{} in {}, for {} tokens; {:.0f}% full at most{}",
+    text += row("KV cache", "{} in {}, for {} tokens{}; {:.0f}% full at most{}",
                 format_bytes(memory.number("kv_cache_bytes")), job.text("kv_cache.precision"),
-                format_count(count_at(job, "kv_cache.tokens")), 100 * job.number("kv_cache.peak_fraction"),
+                format_count(count_at(job, "kv_cache.tokens")), in_each_group(job),
+                100 * job.number("kv_cache.peak_fraction"),
                 preemptions > 0 ? "; " + counted(preemptions, "pre-emption") : "");
   }
   return text;
 }
 
 std::string summarise_serve(const Record& job) {
-  return describe_deployment(job) + describe_served(job) + describe_latencies(job) +
-         (job.has("target") ? describe_target(job) : "") + describe_serving_gpus(job);
+  const double seconds = job.number("time_s");
+  const std::string text = describe_deployment(job) + describe_served(job) + describe_latencies(job) +
+                           (job.has("target") ? describe_target(job) : "");
+  if (!job.has("prefill")) {
+    return text + describe_serving_gpus(job, seconds);
+  }
+  return text + "  On a GPU that prefills\n" + describe_serving_gpus(job.at("prefill"), seconds) +
+         "  On a GPU that decodes\n" + describe_serving_gpus(job, seconds);
 }
 
 } // namespace
