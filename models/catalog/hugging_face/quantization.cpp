@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 namespace rackcast::catalog {
@@ -36,6 +37,13 @@ std::optional<int> size_in(const Node& mapping, std::string_view key) {
   return value == nullptr ? std::nullopt : std::optional{std::max(Value<int>::read(*value, sizes), 0)};
 }
 
+/// The side of a square with as many weights as the block at `key`. Zero without one.
+int block_side_in(const Node& mapping, std::string_view key) {
+  const double rows = size_in(mapping, fmt::format("{}.0", key)).value_or(0);
+  const double columns = size_in(mapping, fmt::format("{}.1", key)).value_or(0);
+  return static_cast<int>(std::lround(std::sqrt(rows * columns)));
+}
+
 /// One of compressed-tensors' `config_groups`.
 StatedQuantization read_config_group(const Node& group) {
   const auto type_of = [&group](std::string_view tensor) {
@@ -46,7 +54,7 @@ StatedQuantization read_config_group(const Node& group) {
   const std::string types = type_of("weights") + " x " + type_of("input_activations");
   StatedQuantization stated{.scheme = "compressed-tensors in " + types,
                             .group_size = size_in(group, "weights.group_size").value_or(0),
-                            .fp8_block = size_in(group, "weights.block_structure.0").value_or(0)};
+                            .fp8_block = block_side_in(group, "weights.block_structure")};
   const bool microscaled = stated.group_size == 32;
   const bool zero_points = word_in(group, "weights.symmetric") == "false";
   for (const auto& [theirs, ours] : {std::pair{"float8 x float8", "fp8"},
@@ -107,7 +115,7 @@ StatedQuantization read_integer_weights(const Node& file, const std::string& met
 StatedQuantization read_method(const Node& file) {
   const std::string method = word_in(file, "quant_method");
   if (method == "fp8" || method == "fbgemm_fp8") {
-    return {.scheme = "fp8", .fp8_block = size_in(file, "weight_block_size.0").value_or(0)};
+    return {.scheme = "fp8", .fp8_block = block_side_in(file, "weight_block_size")};
   }
   if (method == "awq" || method == "gptq" || method == "auto-round") {
     return read_integer_weights(file, method);

@@ -53,6 +53,9 @@ void report_pool(const Record& record, const ReplicaPool& pool, const PoolOutcom
   memory.set("weights_bytes", std::llround(sizing.weight_bytes));
   memory.set("activations_bytes", std::llround(sizing.activation_bytes));
   if (sizing.communicator_bytes > 0) {
+    memory.set("nccl_bytes", std::llround(sizing.communicator_bytes));
+  }
+  if (sizing.communicator_bytes > 0) {
     memory.set("communicators_bytes", std::llround(sizing.communicator_bytes));
   }
   record.set("replicas", config.replicas);

@@ -58,8 +58,10 @@ struct StageMemory {
       // Every rank samples from the whole vocabulary, while it still holds the last layer's output.
       const double output =
           element_bytes(unquantised_precision(config, gpu)) * largest.tokens * config.model.hidden;
-      contents.activations = std::max(
-          contents.activations, output + config.engine.logit_bytes * largest.answers * config.model.vocab);
+      // The sampler is profiled with one row for each sequence, even with a draft.
+      const double sampled = config.speculation ? largest.drafted : largest.answers;
+      contents.activations =
+          std::max(contents.activations, output + config.engine.logit_bytes * sampled * config.model.vocab);
     }
     contents.communicators = communicator_bytes(config, gpu);
     cache.divide(config.engine.window_pool, config.engine.state_pool);

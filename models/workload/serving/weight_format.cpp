@@ -102,11 +102,13 @@ bool is_left_wide(const ServeConfig& config, const Linear& linear, PartPlace pla
          (linear.experts == 0 && std::ranges::find(wide, kind) != wide.end() && follows_checkpoint(config));
 }
 
-/// vLLM and SGLang pad an MXFP4 expert: both sides for TensorRT-LLM's kernels on Blackwell, and only its
-/// inner width for Triton's.
-void pad_mxfp4_expert(LinearFormat& format, const Linear& linear, bool block_scales) {
-  const std::int64_t width_step = block_scales ? 256 : 64;
-  const std::int64_t hidden_step = block_scales ? 256 : 1;
+/// vLLM pads an MXFP4 expert to suit TensorRT-LLM's kernels on Blackwell, Triton's on Hopper, and Marlin
+/// before that.
+void pad_mxfp4_expert(LinearFormat& format, const Linear& linear, const GpuSpec& gpu) {
+  constexpr double hopper = 9;
+  const auto [width_step, hidden_step] = gpu.generation.block_scales        ? std::pair{256, 256}
+                                         : gpu.compute_capability >= hopper ? std::pair{64, 1}
+                                                                            : std::pair{128, 256};
   const bool widens = !linear.pieces.empty();
   format.inputs = round_up(format.inputs, widens ? hidden_step : width_step);
   format.outputs = round_up(format.outputs, widens ? width_step * std::ssize(linear.pieces) : hidden_step);
@@ -137,7 +139,7 @@ LinearFormat linear_format(const ServeConfig& config, const GpuSpec& gpu, const 
     // Tensor cores that apply block scales multiply MXFP4 weights by MXFP8 activations.
     format.gemm = block_scales && gpu.peak_flops(Precision::fp8) > 0 ? Precision::fp8 : gemm;
     if (linear.experts > 0) {
-      pad_mxfp4_expert(format, linear, block_scales);
+      pad_mxfp4_expert(format, linear, gpu);
     }
   }
   return format;

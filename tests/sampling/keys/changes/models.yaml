@@ -43,6 +43,6 @@
   keys: {router_groups: 1, router_group_top_k: 4}
 - from: serve
   under: profile.models.tiny
-  keys: {quantization: awq, left_out: [vision tower]}
+  keys: {left_out: [vision tower]}
   shows_in: warnings
-  because: they name what is not simulated
+  because: it names what is not simulated
