@@ -15,6 +15,7 @@
 #include "tests/fuzz/target.h"
 #include "tests/support/temporary_folder.h"
 #include "validation/case.h"
+#include "validation/tables/benchmark_table.h"
 #include "validation/tables/log_table.h"
 
 #include <array>
@@ -180,11 +181,19 @@ TextSeeds benchmark_seeds() {
       "n1: 2 1000 1.00 3.00 1.50\n",
       "cnvbandwidth Version: v0.4\nDevice 0: NVIDIA H200\nRunning host_to_device_memcpy_ce.\n"
       "memcpy CE CPU(row) -> GPU(column) bandwidth (GB/s)\n 0 1\n0 50.00 N/A\n"
-      "SUM host_to_device_memcpy_ce 50.00\n"};
+      "SUM host_to_device_memcpy_ce 50.00\n",
+      R"(d{"backend": "vllm", "model_id": "Qwen/Qwen3-8B-FP8", "num_prompts": 3, "tp": "2", "request_rate": 2.0,)"
+      R"( "burstiness": 0.5, "completed": 2, "total_input_tokens": 30, "total_output_tokens": 9, "output_throughput": 7,)"
+      R"( "mean_ttft_ms": 20, "mean_tpot_ms": NaN, "input_lens": [10, 20, 5], "output_lens": [4, 5, 0]})",
+      R"(d{"backend": "sglang", "dataset_name": "random", "request_rate": Infinity, "max_concurrency": 2,)"
+      R"( "random_input_len": 20, "random_range_ratio": 0.5, "server_info": {"model_path": "Qwen/Qwen3-30B-A3B",)"
+      R"( "tp_size": 4, "dp_size": 2, "enable_dp_attention": true, "quantization": null, "speculative_algorithm": "EAGLE",)"
+      R"( "speculative_num_steps": 2}, "accept_length": 2.1, "completed": 2, "total_input_tokens": 30,)"
+      R"( "total_output_tokens": 9, "output_throughput": 7, "mean_ttft_ms": 20})"};
 }
 
 void parse_benchmarks(std::string_view input) {
-  constexpr std::array<TextParser, 3> parsers{
+  constexpr std::array<TextParser, 4> parsers{
       [](std::string_view bytes) {
         const std::vector<formats::NcclTestsRun> runs = formats::parse_nccl_tests(fuzzed_text(bytes));
         for (const formats::NcclTestsRun& run : runs) {
@@ -205,6 +214,18 @@ void parse_benchmarks(std::string_view input) {
         if (const std::optional<formats::NvbandwidthLog> log =
                 formats::parse_nvbandwidth(fuzzed_text(bytes), "fuzz")) {
           report_nvbandwidth(*log, Record{});
+        }
+      },
+      [](std::string_view bytes) {
+        const auto runs = formats::parse_serving_benchmarks(fuzzed_text(bytes), "fuzz");
+        if (runs.empty()) {
+          return;
+        }
+        report_serving_benchmarks(runs, Record{});
+        const std::array tables{
+            validation::tabulate_benchmarks(runs, "fuzz", {{"gpu", "h100-sxm5"}}, nullptr, Catalog{}).table};
+        for (const validation::Case& each : validation::make_cases(tables)) {
+          scenario_of_case(each, Catalog{});
         }
       }};
   parse_selected(parsers, input);

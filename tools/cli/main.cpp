@@ -134,12 +134,16 @@ CLI::Option* add_measurement_options(CLI::App& command, MeasurementArguments& ar
             "Keep rows by a column's value; may be repeated")
       ->allow_extra_args(false);
   command.add_flag("--json", arguments.json, "Print the report as JSON");
-  return command.add_option("FILE", arguments.input.files, "Tables, nccl-tests logs, or folders of them");
+  return command.add_option("FILE", arguments.input.files,
+                            "Tables, nccl-tests logs, JSON from vLLM's or SGLang's benchmark, or folders");
 }
 
 void add_site_options(CLI::App& command, MeasurementArguments& arguments) {
   add_value(command, "--cluster", "NODE|FILE", arguments.input.cluster,
             "The hardware measured: a catalog node, or a YAML file");
+  add_value(command, "--set", "COLUMN=VALUE", arguments.input.settings,
+            "Describe a benchmarked service, as in tp=8; may be repeated")
+      ->allow_extra_args(false);
   add_value(command, "--profile", "FILE", arguments.profile, "Lay this profile over the catalog first");
 }
 
@@ -161,10 +165,11 @@ void add_validate(CLI::App& app, int& exit_status) {
       ->excludes(predictions, tolerance, "--json", "--report");
   command.footer("With no FILE it scores the published measurements that ship with Rackcast.\n\nExamples:\n"
                  "  rackcast validate gemm.csv --where gpu=h100-sxm5 --by dtype\n"
-                 "  rackcast validate capture/ --tolerance 15%");
+                 "  rackcast validate capture/ --tolerance 15%\n"
+                 "  rackcast validate vllm.json --cluster dgx-h100 --set tp=8 --set precision=fp8");
   command.callback([arguments, &command, &exit_status] {
     arguments->typed =
-        typed_words(command, {"FILE", "--where", "--cluster", "--profile", "--by", "--tolerance"});
+        typed_words(command, {"FILE", "--where", "--cluster", "--set", "--profile", "--by", "--tolerance"});
     exit_status = validate_command(*arguments) ? 0 : exit_outside_tolerance;
   });
 }
@@ -175,7 +180,8 @@ void add_calibrate(CLI::App& app) {
   add_measurement_options(command, *arguments)->required();
   add_site_options(command, *arguments);
   add_value(command, "-o,--output", "X.yaml", arguments->output, "The profile to write")->required();
-  command.footer("Example:\n  rackcast calibrate all_reduce.log capture/ -o site.yaml\n"
+  command.footer("Examples:\n  rackcast calibrate all_reduce.log capture/ -o site.yaml\n"
+                 "  rackcast calibrate sglang.jsonl --cluster dgx-h200 -o site.yaml\n"
                  "  rackcast run train.yaml --set profile=site.yaml");
   command.callback([arguments] { calibrate_command(*arguments); });
 }

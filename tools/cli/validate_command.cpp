@@ -46,6 +46,9 @@ void print_scenario(const validation::Measurements& measurements, int line, cons
   for (const std::string& assumption : scenario.assumptions) {
     text += report::wrap("# ", assumption);
   }
+  if (chosen.kind->is_serving() && chosen.row.has("lengths")) {
+    text += "# The row lists each request's lengths, of which this scenario has only the means\n";
+  }
   for (const validation::Output& output : chosen.outputs) {
     text += fmt::format("# {} is the result's jobs.0.{} times {:g}\n", output.column,
                         output.place_in_result(chosen.row), output.scale);

@@ -26,7 +26,7 @@ void list_unjudged_rows(std::span<const Case> cases, Verdict& verdict) {
                         : fmt::format("they are not graded{}{}", because.empty() ? "" : ": ", because);
   };
   const auto left_out = pointers_to(
-      cases, [](const Case& each) { return !each.graded || (each.failure.empty() && !each.is_scored()); });
+      cases, [](const Case& each) { return !each.graded || (each.failure.empty() && !each.has_score()); });
   for (const auto& [file, rows] : group_by(left_out, file_of_case)) {
     for (const auto& [reason, alike] : group_by(rows, reason_of)) {
       verdict.unjudged.push_back({fmt::format("{} of {}", counted(std::ssize(alike), "row"), file), reason});
@@ -147,12 +147,14 @@ void require_a_judgement(const Verdict& verdict) {
 
 Verdict judge(const SiteFiles& files, const KnownErrors& known, const Catalog& catalog, double tolerance) {
   const std::vector<Case>& cases = files.measurements.cases;
-  const auto judged = pointers_to(cases, [](const Case& each) { return each.graded && each.is_scored(); });
+  const JudgedCases judged = judged_cases(cases);
   Verdict verdict{.tolerance = tolerance,
                   .findings = findings_in_files(files),
-                  .curves = judge_curves(make_curves(judged), known, catalog, tolerance)};
+                  .cases = judged,
+                  .curves = judge_curves(make_curves(judged.all), known, catalog, tolerance)};
   std::ranges::move(findings_of_impossible_curves(verdict.curves), std::back_inserter(verdict.findings));
   std::ranges::move(findings_of_slow_curves(verdict.curves, catalog), std::back_inserter(verdict.findings));
+  std::ranges::move(findings_of_slow_services(verdict.curves), std::back_inserter(verdict.findings));
   add_unpredicted_rows(cases, verdict);
 
   list_curve_checks(verdict);

@@ -14,6 +14,7 @@ struct Verdict {
   std::vector<std::string> remarks;
   std::vector<std::string> checked;
   std::vector<formats::Unjudged> unjudged;
+  JudgedCases cases;
   std::vector<CurveVerdict> curves;
 
   [[nodiscard]] bool passed() const { return findings.empty(); }

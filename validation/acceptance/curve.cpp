@@ -14,12 +14,16 @@ constexpr std::array sweep_columns{"split",     "rails", "intra",  "fabric", "ni
                                    "peer_host", "rail",  "gpu",    "ranks",  "nodes",       "gpus_per_node",
                                    "env",       "op",    "kernel", "groups", "nccl_version"};
 
-std::string operation_of(const Row& row) {
+std::string operation_of(const Case& each) {
+  const Row& row = each.row;
+  if (each.kind->name == "serving_latency") {
+    return std::string{each.outputs[0].column};
+  }
   return std::string{row.text(row.has("op") ? "op" : row.has("kernel") ? "kernel" : "dtype")};
 }
 
 std::string sweep_of(const Case* each) {
-  std::string key = each->row.position().source->name + '\n' + operation_of(each->row);
+  std::string key = each->row.position().source->name + '\n' + operation_of(*each);
   for (const std::string_view column : sweep_columns) {
     key.append("\n").append(each->row.text(column));
   }
@@ -90,12 +94,33 @@ std::string Curve::name() const {
   return unit.host.empty() ? run : unit_name(row());
 }
 
+JudgedCases judged_cases(std::span<const Case> cases) {
+  JudgedCases judged;
+  for (const Case& each : cases) {
+    if (each.kind->name != "serving_latency") {
+      judged.all.insert(judged.all.end(), each.graded && each.is_scored() ? 1 : 0, &each);
+      continue;
+    }
+    for (std::size_t output = 0; each.graded && output < each.outputs.size(); ++output) {
+      if (each.is_scored(output) && each.predicted[output] > 0) {
+        Case& part = judged.parts->emplace_back(each);
+        part.outputs = each.outputs.subspan(output, 1);
+        part.measured = {each.measured[output]};
+        part.predicted = {each.predicted[output]};
+        part.setup = nullptr;
+        judged.all.push_back(&part);
+      }
+    }
+  }
+  return judged;
+}
+
 std::vector<Curve> make_curves(const std::vector<const Case*>& cases) {
   std::vector<Curve> curves;
   for (auto& [sweep, points] : group_by(cases, sweep_of)) {
     std::ranges::stable_sort(points, {}, [](const Case* each) { return size_of(*each); });
     const Row& row = points.front()->row;
-    curves.push_back({operation_of(row),
+    curves.push_back({operation_of(*points.front()),
                       row.has("run") ? std::string{row.text("run")} : row.position().source->name,
                       Unit::of(row), hosts_of(row), std::move(points)});
   }

@@ -3,6 +3,7 @@
 #include "validation/case.h"
 
 #include <array>
+#include <deque>
 
 namespace rackcast::validation {
 
@@ -31,7 +32,8 @@ struct Unit {
 
 /// The rows of one operation, on one set of hosts or one rail, from one run.
 struct Curve {
-  /// The column `op`, or for kernels `kernel` or `dtype`. Empty if the table has none of them.
+  /// The column `op`, or for kernels `kernel` or `dtype`. Empty if the table has none of them. For a service,
+  /// the name of the measured column.
   std::string operation;
   /// The column `run`, or else the table's file.
   std::string run;
@@ -43,6 +45,7 @@ struct Curve {
 
   [[nodiscard]] const TableKind& kind() const { return *points.front()->kind; }
   [[nodiscard]] bool is_collective() const { return kind().name == "collectives"; }
+  [[nodiscard]] bool is_service() const { return kind().name == "serving_latency"; }
   /// Any of its rows, for the columns that they share.
   [[nodiscard]] const Row& row() const { return points.front()->row; }
   [[nodiscard]] std::vector<const Case*> points_in(SizeBand band) const;
@@ -57,6 +60,15 @@ double size_of(const Case& each);
 double time_taken(const Case& each);
 /// That over the predicted time.
 double time_over_model(const Case& each);
+
+/// The graded cases that have a score. A curve has one measured column, so a service's row becomes a case for
+/// each of its own.
+struct JudgedCases {
+  std::vector<const Case*> all;
+  /// The cases that were made here.
+  std::shared_ptr<std::deque<Case>> parts = std::make_shared<std::deque<Case>>();
+};
+JudgedCases judged_cases(std::span<const Case> cases);
 
 /// Sorts cases into curves, in the order that they first appear. The cases must outlive the curves.
 std::vector<Curve> make_curves(const std::vector<const Case*>& cases);

@@ -4,6 +4,7 @@
 #include "sim/io/shell_word.h"
 #include "sim/io/strings.h"
 #include "validation/diagnosis/diagnosis.h"
+#include "validation/grouping.h"
 
 #include <fmt/core.h>
 
@@ -123,7 +124,7 @@ Finding finding_of_fault(const diagnosis::Diagnosis& found, std::vector<SlowBand
 } // namespace
 
 std::string work_name(const Curve& curve) {
-  return curve.is_collective()
+  return curve.is_collective() || curve.is_service()
              ? curve.operation
              : fmt::format("{}{}{}", curve.kind().name, curve.operation.empty() ? "" : " ", curve.operation);
 }
@@ -132,7 +133,7 @@ std::vector<Finding> findings_of_slow_curves(std::span<const CurveVerdict> verdi
   std::vector<const CurveVerdict*> possible;
   std::vector<diagnosis::JudgedCurve> judged;
   for (const CurveVerdict& verdict : verdicts) {
-    if (verdict.impossible == nullptr) {
+    if (verdict.impossible == nullptr && !verdict.curve.is_service()) {
       possible.push_back(&verdict);
       judged.push_back({&verdict.curve, verdict.slow_bands()});
     }
@@ -148,6 +149,25 @@ std::vector<Finding> findings_of_slow_curves(std::span<const CurveVerdict> verdi
       }
     }
     findings.push_back(finding_of_fault(found, std::move(slow)));
+  }
+  return findings;
+}
+
+std::vector<Finding> findings_of_slow_services(std::span<const CurveVerdict> verdicts) {
+  std::vector<SlowBand> slow;
+  for (const CurveVerdict& verdict : verdicts) {
+    for (const BandVerdict& band : verdict.bands) {
+      if (verdict.curve.is_service() && band.state == BandVerdict::State::slow) {
+        slow.push_back({&verdict, &band});
+      }
+    }
+  }
+  std::vector<Finding> findings;
+  for (const auto& [name, bands] :
+       group_by(slow, [](const SlowBand& each) { return each.verdict->curve.name(); })) {
+    Finding& finding = findings.emplace_back(finding_of_fault({.part = name}, bands));
+    finding.likely_cause = "settings of the engine that were not stated, such as a small batch or no CUDA "
+                           "graphs; a host that is short of cores; or a throttled GPU";
   }
   return findings;
 }

@@ -13,5 +13,8 @@ std::vector<Finding> findings_of_impossible_curves(std::span<const CurveVerdict>
 
 /// "all_reduce", or with its table where that says more: "gemm bf16".
 std::string work_name(const Curve& curve);
+/// One for each run of a service that is slow. The function for other curves leaves them out, since simulated
+/// defects of hardware cannot tell one engine's setting from another.
+std::vector<Finding> findings_of_slow_services(std::span<const CurveVerdict> verdicts);
 
 } // namespace rackcast::validation

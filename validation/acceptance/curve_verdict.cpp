@@ -39,7 +39,9 @@ void check_plausibility(CurveVerdict& verdict, const Noise& noise, double tolera
     return;
   }
   if (!verdict.wiring) {
-    const bool is_beyond = median_over(points, time_over_model) * beyond_the_model < 1;
+    // A cached prompt has its first token at once, however long it is.
+    const bool is_beyond = verdict.curve.operation != "first_token_ms" &&
+                           median_over(points, time_over_model) * beyond_the_model < 1;
     verdict.impossible =
         is_beyond ? std::ranges::min(points, {}, [](const Case* each) { return time_over_model(*each); })
                   : nullptr;
@@ -71,7 +73,7 @@ std::string work_of_row(const Case& each, const Catalog& catalog) {
   for (const std::string_view column : {"source", "gpu", "gpus", "gpus_per_node", "nodes"}) {
     work.append("\n").append(each.row.text(column));
   }
-  return work;
+  return work + each.outputs[0].place_in_result(each.row);
 }
 
 WorkNumbers number_works(std::span<const Curve> curves, const Catalog& catalog) {

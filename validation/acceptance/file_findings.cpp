@@ -69,6 +69,10 @@ constexpr std::array advice_by_kind{
     Advice{"run_failed",
            "a rank that crashed or lost a link, a limit on time or speed, or a log that was cut off",
            "sudo dmesg -T"},
+    Advice{"requests_failed",
+           "requests longer than the server allows, a client's time limit, or a server that ran out of "
+           "memory; its log says which",
+           "nvidia-smi"},
     Advice{"", "a fault of the hardware, or of its settings", "dcgmi diag -r 3"},
 };
 
@@ -90,8 +94,12 @@ std::vector<Finding> findings_in_files(const SiteFiles& files) {
   for (const std::string& fault : files.measurements.faults) {
     // Each begins with its file, line and column.
     const std::string place = fault.substr(0, fault.rfind(':', fault.find(": ") - 1));
-    findings.push_back(
-        with_advice({holds(fault, "wrong values") ? "wrong_values" : "run_failed", place, fault}, {}));
+    const bool of_requests = fault.ends_with("requests failed") || fault.ends_with("was answered");
+    findings.push_back(with_advice({holds(fault, "wrong values") ? "wrong_values"
+                                    : of_requests                ? "requests_failed"
+                                                                 : "run_failed",
+                                    place, fault},
+                                   {}));
   }
   const diagnosis::PortFindings ports = diagnosis::blame_ports(files.inspection);
   for (const Finding& port : ports.findings) {

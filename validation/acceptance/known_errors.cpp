@@ -4,7 +4,6 @@
 #include "sim/io/embedded_file.h"
 #include "sim/io/strings.h"
 #include "sim/statistics.h"
-#include "validation/grouping.h"
 
 #include <fmt/core.h>
 
@@ -86,15 +85,16 @@ std::optional<KnownErrors::Found> KnownErrors::find(const Curve& curve, SizeBand
 
 Node with_known_errors(const Node& profile, std::span<const Case> cases) {
   std::map<CalibratedWork, std::vector<double>> ratios;
-  for (const Curve& curve :
-       make_curves(pointers_to(cases, [](const Case& each) { return each.graded && each.is_scored(); }))) {
+  const JudgedCases judged = judged_cases(cases);
+  for (const Curve& curve : make_curves(judged.all)) {
     for (const Case* each : curve.points) {
       ratios[calibrated_work(curve, band_of(*each))].push_back(time_over_model(*each));
     }
   }
   std::map<CalibratedWork, double> errors = read_known_errors(profile);
   for (const auto& [work, measured] : ratios) {
-    errors[work] = quantile_of(measured, 0.5) - 1;
+    // A band is judged by its median, but each run of a service by itself.
+    errors[work] = quantile_of(measured, work.front() == "serving_latency" ? 1 : 0.5) - 1;
   }
   std::vector<Node> list;
   for (const auto& [work, error] : errors) {

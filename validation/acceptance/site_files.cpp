@@ -52,7 +52,9 @@ public:
     if (trim(text).empty()) {
       return pass_over(path, "the file is empty");
     }
-    add_text(path, text, folder == nullptr);
+    if (!add_service(path, text)) {
+      add_text(path, text, folder == nullptr);
+    }
   }
 
   SiteFiles finish(double tolerance) {
@@ -94,6 +96,16 @@ private:
       files_.unreadable.push_back({file, std::string{error}});
     } else {
       pass_over(file, without_name(error, file));
+    }
+  }
+
+  /// A serving benchmark's answers may quote any other kind of file, so no other reader is asked.
+  bool add_service(const InputPath& file, std::string_view text) {
+    try {
+      return loader_.add_benchmarks(file, text);
+    } catch (const InputError& broken) {
+      files_.unreadable.push_back({file, broken.what()});
+      return true;
     }
   }
 

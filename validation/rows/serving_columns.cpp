@@ -12,13 +12,13 @@ struct CheckpointTag {
   std::string_view word;
   std::string_view precision;
 };
-constexpr std::array<CheckpointTag, 22> checkpoint_tags{
-    {{"fp8", "fp8"},   {"fp4", "fp4"},   {"nvfp4", "fp4"}, {"mxfp4", "mxfp4"},
-     {"bf16", "bf16"}, {"fp16", "fp16"}, {"int8", "int8"}, {"w8a8", "int8"},
-     {"int4", "int4"}, {"awq", "int4"},  {"gptq", "int4"}, {"w4a16", "int4"},
-     {"quantized"},    {"dynamic"},      {"block"},        {"kv"},
-     {"instruct"},     {"chat"},         {"it"},           {"hf"},
-     {"preview"},      {"thinking"}}};
+/// Of two tags in one name, the earlier here gives the precision.
+constexpr auto checkpoint_tags = std::to_array<CheckpointTag>(
+    {{"mxfp4", "mxfp4"}, {"nvfp4", "fp4"}, {"fp4", "fp4"},    {"int4", "int4"}, {"w4a16", "int4"},
+     {"fp8", "fp8"},     {"int8", "int8"}, {"awq", "int4"},   {"gptq", "int4"}, {"w8a8", "int8"},
+     {"bf16", "bf16"},   {"fp16", "fp16"}, {"quantized", ""}, {"dynamic", ""},  {"block", ""},
+     {"kv", ""},         {"instruct", ""}, {"chat", ""},      {"it", ""},       {"hf", ""},
+     {"preview", ""},    {"thinking", ""}});
 
 /// The part of a path or a repository's name that names the model, in lower case.
 std::string checkpoint_stem(std::string_view checkpoint) {
@@ -74,16 +74,15 @@ std::span<const ServingColumn> serving_columns() {
       {"concurrency", "requests.concurrency"},
       {"rate", "requests.rate", "inf"},
       {"arrivals", "requests.arrivals"},
+      {"burstiness", "requests.burstiness", "1"},
       {"shared_prefix", "requests.shared_prefix", "0"},
   });
   return columns;
 }
 
-std::vector<std::string> unread_serving_columns(const Table& table, const Catalog& catalog) {
-  std::vector<std::string_view> known = words_of(
-      // The service and its requests, and what was measured.
-      "model engine dp_attention input_tokens output_tokens input_range output_range input_lengths "
-      "output_lengths statistic first_token_ms per_token_ms output_tokens_per_s "
+std::vector<std::string> steering_serving_columns(const Catalog& catalog) {
+  const std::vector<std::string_view> others = words_of(
+      "model engine dp_attention input_tokens output_tokens input_range output_range lengths statistic "
       // The hardware.
       "gpu gpus_per_node intra nvlink_domain pcie_generation fabric nic_gbps nics_per_node nics_used racks "
       "routing "
@@ -91,17 +90,24 @@ std::vector<std::string> unread_serving_columns(const Table& table, const Catalo
       "layers hidden ffn_hidden heads kv_heads head_dim vocab gated_mlp tied_embeddings mtp_layers "
       "sliding_window sliding_window_every parallel_block experts top_k expert_ffn_hidden dense_layers "
       "moe_layer_every router_groups router_group_top_k shared_expert_ffn_hidden mla kv_lora_rank "
-      "q_lora_rank qk_rope_dim qk_nope_dim v_head_dim "
-      // Labels.
-      "source run case group notes graded ungraded_because host hosts device");
+      "q_lora_rank qk_rope_dim qk_nope_dim v_head_dim");
+  std::vector<std::string> columns;
   for (const ServingColumn& column : serving_columns()) {
-    known.push_back(column.name);
+    columns.emplace_back(column.name);
   }
+  columns.insert(columns.end(), others.begin(), others.end());
   catalog::EngineSpec engine;
   const Keys engine_keys = keys_of(engine, catalog);
   for (const Key& key : engine_keys.all()) {
-    known.push_back(key.name);
+    columns.emplace_back(key.name);
   }
+  return columns;
+}
+
+std::vector<std::string> unread_serving_columns(const Table& table, const Catalog& catalog) {
+  std::vector<std::string> known = steering_serving_columns(catalog);
+  known.insert(known.end(), {"first_token_ms", "per_token_ms", "output_tokens_per_s", "source", "run", "case",
+                             "group", "notes", "graded", "ungraded_because", "host", "hosts", "device"});
   std::vector<std::string> unread;
   for (const std::string& column : table.columns) {
     const auto is_it = [&column](std::string_view name) { return same_name(name, column); };
@@ -133,13 +139,9 @@ std::optional<std::string> model_of_checkpoint(std::string_view checkpoint, cons
 
 std::string_view precision_of_checkpoint(std::string_view checkpoint) {
   const std::string stem = checkpoint_stem(checkpoint);
-  for (const std::string_view word : words_of(stem, "-_.")) {
-    const auto* const tag = std::ranges::find(checkpoint_tags, word, &CheckpointTag::word);
-    if (tag != checkpoint_tags.end() && !tag->precision.empty()) {
-      return tag->precision;
-    }
-  }
-  return {};
+  const std::vector<std::string_view> words = words_of(stem, "-_.");
+  const auto* const tag = std::ranges::find_first_of(checkpoint_tags, words, {}, &CheckpointTag::word);
+  return tag == checkpoint_tags.end() ? "" : tag->precision;
 }
 
 double measured_request_seconds(const Row& row) {

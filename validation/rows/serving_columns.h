@@ -31,6 +31,8 @@ struct ServingColumn {
 };
 std::span<const ServingColumn> serving_columns();
 
+/// Every column that a prediction can depend on.
+std::vector<std::string> steering_serving_columns(const Catalog& catalog);
 /// The columns of a serving table that are filled, and neither steer a prediction nor label a row.
 std::vector<std::string> unread_serving_columns(const Table& table, const Catalog& catalog);
 

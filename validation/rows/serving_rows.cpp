@@ -105,6 +105,18 @@ Node with_precision(Node settings, RowReader& reader) {
   return settings;
 }
 
+/// The engines run a narrow checkpoint on a GPU without such tensor cores, by widening each weight they read.
+void widen_for_gpu(RowReader& reader, workload::ServeConfig& config) {
+  const GpuSpec gpu = reader.gpu();
+  const bool is_fp8 = config.precision == Precision::fp8;
+  if ((is_fp8 || config.precision == Precision::fp4) && gpu.peak_flops(config.precision) == 0) {
+    reader.assumptions.emplace_back("the GPU cannot multiply in the precision: only the weights are narrow");
+    config.weights =
+        config.weights.value_or(is_fp8 ? workload::StoredWeights::fp8 : workload::StoredWeights::fp4);
+    config.precision = unquantised_precision(config, gpu);
+  }
+}
+
 /// The cell `input_tokens` is a mean, and `input_range` says how far the lengths spread around it.
 workload::TokenRange length_range(RowReader& reader, const std::string& side) {
   const Row& row = reader.row;
@@ -154,9 +166,37 @@ int usual_request_count(RowReader& reader, const workload::RequestSource& reques
                              : assumed(1000, "1,000");
 }
 
+/// The cell `lengths` lists each request's prompt and answer, as `128:20 96:31`.
+std::shared_ptr<const workload::RequestTrace> listed_requests(const Row& row) {
+  auto trace = std::make_shared<workload::RequestTrace>();
+  trace->has_times = true;
+  for (const std::string_view pair : words_of(row.text("lengths"))) {
+    const std::vector<std::string_view> sides = split(pair, ':');
+    const auto length = [&](std::size_t side) {
+      const std::size_t tokens = sides.size() == 2 ? to_index(sides[side]).value_or(0) : 0;
+      if (tokens < 1 || tokens > workload::most_request_tokens) {
+        row.position("lengths").fail(
+            fmt::format("'{}' is not a prompt's and an answer's tokens; write it like 128:20",
+                        printable(pair.substr(0, 80))));
+      }
+      return static_cast<int>(tokens);
+    };
+    trace->entries.push_back({.input_tokens = length(0), .output_tokens = length(1)});
+  }
+  return trace;
+}
+
 void read_serving_requests(RowReader& reader, workload::RequestSource& requests) {
-  requests.input_tokens = length_range(reader, "input");
-  requests.output_tokens = length_range(reader, "output");
+  if (reader.row.has("lengths") && !requests.shared_prefix) {
+    requests.trace = Node::scalar("lengths", reader.row.position("lengths"));
+    requests.recorded = listed_requests(reader.row);
+    requests.count = requests.count.value_or(static_cast<int>(requests.recorded->entries.size()));
+  } else {
+    requests.input_tokens = length_range(reader, "input");
+    requests.output_tokens = length_range(reader, "output");
+    reader.assumptions.insert(reader.assumptions.end(), reader.row.has("lengths") ? 1 : 0,
+                              "beside a shared_prefix, the mean lengths stand for the listed ones");
+  }
   if (requests.per_second && requests.concurrency) {
     // A benchmark may cap the requests in flight as well as pace them. Little's law tells which limit held.
     const double seconds = measured_request_seconds(reader.row);
@@ -166,6 +206,7 @@ void read_serving_requests(RowReader& reader, workload::RequestSource& requests)
     if (capped) {
       requests.per_second.reset();
       requests.arrivals.reset();
+      requests.burstiness.reset();
     } else {
       requests.concurrency.reset();
     }
@@ -183,9 +224,11 @@ scenario::ScenarioSpec serving_row(RowReader& reader) {
   config.model = served_model(reader);
   config.engine = serving_engine(reader);
   keys_of(config, reader.catalog).overlay(with_precision(stated_settings(reader.row), reader));
+  widen_for_gpu(reader, config);
   reader.has("max_batch", "the engine's default");
   read_serving_requests(reader, config.requests);
 
+  // Not config.gpus(), which could overflow before the layout has been checked.
   const auto gpus_of = [](const auto& pool) {
     return 1.0 * pool.replicas * pool.tp * pool.attention_dp * pool.pp;
   };

@@ -10,6 +10,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 namespace rackcast::validation {
 namespace {
 
@@ -73,7 +75,17 @@ Node job_keys(const workload::TrainSpec& job, const Catalog& catalog) {
       .with("framework", catalog_entry(job.config.framework, catalog));
 }
 
-Node written_lengths(workload::TokenRange range) {
+/// Lengths that a row lists one by one are written as their mean.
+Node written_lengths(const workload::RequestSource& requests, bool of_prompts) {
+  if (requests.recorded) {
+    double sum = 0;
+    for (const workload::RequestTrace::Entry& entry : requests.recorded->entries) {
+      sum += of_prompts ? entry.input_tokens : entry.output_tokens;
+    }
+    return Value<std::int64_t>::write(
+        std::llround(sum / static_cast<double>(requests.recorded->entries.size())));
+  }
+  const workload::TokenRange range = of_prompts ? *requests.input_tokens : *requests.output_tokens;
   return range.least == range.most
              ? Value<int>::write(range.most)
              : Node{}.with("min", Value<int>::write(range.least)).with("max", Value<int>::write(range.most));
@@ -83,8 +95,11 @@ Node job_keys(const workload::ServeSpec& job, const Catalog& catalog) {
   const workload::RequestSource& requests = job.config.requests;
   Node keys = changed_keys(job, catalog, {}, Node{}.with("model", catalog_entry(job.config.model, catalog)))
                   .with("engine", catalog_entry(job.config.engine, catalog))
-                  .with("requests.input_tokens", written_lengths(*requests.input_tokens))
-                  .with("requests.output_tokens", written_lengths(*requests.output_tokens));
+                  .with("requests.input_tokens", written_lengths(requests, true))
+                  .with("requests.output_tokens", written_lengths(requests, false));
+  if (job.config.precision_given) {
+    keys = keys.with("precision", Value<Precision>::write(job.config.precision));
+  }
   if (job.config.prefill) {
     keys = keys.with("prefill", changed_keys(*job.config.prefill, catalog)
                                     .with("replicas", Value<int>::write(job.config.prefill->replicas)));

@@ -8,6 +8,7 @@
 #include "sim/io/text_file.h"
 #include "validation/grouping.h"
 #include "validation/rows/serving_columns.h"
+#include "validation/tables/benchmark_table.h"
 #include "validation/tables/log_table.h"
 
 #include <fmt/core.h>
@@ -153,9 +154,10 @@ void Measurements::require_rows() const {
   if (!tables.empty() && tables.front().has_column("hosts") && !tables.front().notes.empty()) {
     throw InputError(tables.front().notes.back());
   }
-  throw InputError(tables.empty()
-                       ? "no table of measurements or nccl-tests log was found; name the files"
-                       : fmt::format("{}: the table has a header but no rows", tables.front().name));
+  throw InputError(
+      tables.empty()
+          ? "no table of measurements, nccl-tests log or serving benchmark was found; name the files"
+          : fmt::format("{}: the table has a header but no rows", tables.front().name));
 }
 
 MeasurementLoader::MeasurementLoader(const MeasurementInput& input, const Catalog& catalog)
@@ -174,14 +176,31 @@ void MeasurementLoader::add_path(const InputPath& path) {
   for (const std::filesystem::path& file : files_in(path)) {
     const std::string extension = lower_case(file.extension().string());
     const bool readable = extension == ".csv" || extension == ".tsv" || extension == ".log" ||
-                          extension == ".out" || extension == ".txt" || extension == ".json";
+                          extension == ".out" || extension == ".txt" || extension == ".json" ||
+                          extension == ".jsonl";
     if (!readable || !add_text(file, read_text_file(path.found(file), max_table_mb), false)) {
       loaded.skipped_files.push_back(file.string());
     }
   }
 }
 
+bool MeasurementLoader::add_benchmarks(const std::filesystem::path& file, std::string_view text) {
+  const std::vector<formats::ServingBenchmark> runs = formats::parse_serving_benchmarks(text, file.string());
+  if (runs.empty()) {
+    return false;
+  }
+  has_benchmarks_ = true;
+  LogTable log = tabulate_benchmarks(runs, file.string(), read_service_settings(input_.settings, catalog_),
+                                     site_.get(), catalog_);
+  loaded.tables.push_back(std::move(log.table));
+  loaded.faults.insert(loaded.faults.end(), log.faults.begin(), log.faults.end());
+  return true;
+}
+
 bool MeasurementLoader::add_text(const std::filesystem::path& file, std::string_view text, bool named) {
+  if (add_benchmarks(file, text)) {
+    return true;
+  }
   if (const std::vector<formats::NcclTestsRun> runs = formats::parse_nccl_tests(text); !runs.empty()) {
     LogTable log = tabulate_log(runs, file.string(), site_.get(), catalog_);
     loaded.tables.push_back(std::move(log.table));
@@ -202,6 +221,11 @@ bool MeasurementLoader::add_text(const std::filesystem::path& file, std::string_
 }
 
 Measurements MeasurementLoader::finish() {
+  read_service_settings(input_.settings, catalog_);
+  if (!input_.settings.empty() && !has_benchmarks_) {
+    throw InputError("--set describes the service behind a serving benchmark's JSON, and none was read; give "
+                     "a table's settings in its columns");
+  }
   Measurements measurements = std::move(loaded);
   if (input_.files.empty()) {
     for (const EmbeddedFile& file : shipped_measurements()) {

@@ -6,7 +6,8 @@ namespace rackcast::validation {
 
 /// Where measurements come from, as a command names it.
 struct MeasurementInput {
-  /// Tables, nccl-tests logs, and folders of them. With none, the measurements that ship with the program.
+  /// Tables, benchmarks' logs and results, and folders of them. With none, the measurements that ship with
+  /// the program.
   std::vector<std::string> files;
   /// What a row must meet, written `gpu=h100-sxm5,b200` or `experts!=0`.
   std::vector<std::string> conditions;
@@ -14,6 +15,8 @@ struct MeasurementInput {
   std::string cluster;
   /// Where the files that are read are entered. May be null.
   std::shared_ptr<FileLedger> ledger;
+  /// What a serving benchmark's file does not say, written `tp=8`.
+  std::vector<std::string> settings;
 };
 
 struct Measurements {
@@ -39,6 +42,8 @@ public:
   void add_path(const InputPath& path);
   /// False for a file that holds something else. That is an error in one that the user `named`.
   bool add_text(const std::filesystem::path& file, std::string_view text, bool named);
+  /// False for a file that holds no result of a serving benchmark. add_text() asks this first.
+  bool add_benchmarks(const std::filesystem::path& file, std::string_view text);
   /// Selects the rows, and makes their cases.
   Measurements finish();
 
@@ -51,6 +56,7 @@ private:
   const MeasurementInput& input_;
   const Catalog& catalog_;
   std::shared_ptr<const Site> site_;
+  bool has_benchmarks_ = false;
 };
 
 /// Throws InputError for a condition on a column that no table has, or one that leaves no row.

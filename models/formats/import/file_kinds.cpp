@@ -71,6 +71,14 @@ bool import_nvbandwidth(const SurveyFile& file) {
   return log.has_value();
 }
 
+bool import_serving_benchmark(const SurveyFile& file) {
+  const std::vector<ServingBenchmark> runs = parse_serving_benchmarks(file.text, file.name);
+  if (!runs.empty()) {
+    report_serving_benchmarks(runs, file.facts);
+  }
+  return !runs.empty();
+}
+
 bool import_trace(const SurveyFile& file) {
   return describe_trace(file.name, file.facts);
 }
@@ -87,6 +95,12 @@ void keep_nccl_tests(const std::string& file, std::string_view text, LogSurvey& 
         {file,
          {run.wrong_at, run.timings.empty() ? run.broken_at.value_or(run.line) : run.broken_at,
           run.too_slow_at}});
+  }
+}
+
+void keep_serving_benchmark(const std::string& file, std::string_view text, LogSurvey& logs) {
+  for (ServingBenchmark& run : parse_serving_benchmarks(text, file)) {
+    logs.services.push_back({file, std::move(run)});
   }
 }
 
@@ -132,6 +146,8 @@ std::span<const ImportKind> import_kinds() {
       {"perftest", import_perftest, "give it to rackcast validate or calibrate", hardware, keep_perftest},
       {"nvbandwidth", import_nvbandwidth, "give it to rackcast validate or calibrate", hardware,
        keep_nvbandwidth},
+      {"serving-benchmark", import_serving_benchmark, "give it to rackcast validate or calibrate", other,
+       keep_serving_benchmark},
       {"request-trace", described<describe_request_trace>,
        "give it to a serve job as requests: {trace: FILE}", other},
       {"sacct", described<describe_sacct>, "name it in a scenario as scheduler.trace", other},

@@ -43,6 +43,21 @@ void inspect_collectives(const LogSurvey& logs, Inspection& inspection) {
   }
 }
 
+void inspect_services(const LogSurvey& logs, Inspection& inspection) {
+  for (const auto& [file, run] : logs.services) {
+    if (run.failed > 0 || run.answered == 0) {
+      inspection.findings.push_back(
+          {"requests_failed", fmt::format("{}:{}: {}", file, run.line, run.failure()), {}, file});
+    }
+  }
+  if (!logs.services.empty()) {
+    inspection.checked.push_back(fmt::format("{} of a serving benchmark for failed requests",
+                                             counted(std::ssize(logs.services), "run")));
+    inspection.unjudged.push_back(
+        {"the speed of the service", "give the results to rackcast validate with --tolerance"});
+  }
+}
+
 ClusterFinding finding_of_incident(const std::string& file, const operations::XidIncident& incident) {
   using enum catalog::FailureRecovery;
   const bool of_switch = incident.name.starts_with("nvswitch");
@@ -142,6 +157,7 @@ Inspection inspect(const ClusterSurvey& survey, const ClusterDraft& draft, const
   inspect_kernel_logs(logs, inspection);
   inspect_fault_traces(logs, inspection);
   inspect_collectives(logs, inspection);
+  inspect_services(logs, inspection);
   inspect_ports(survey, logs, expected, inspection);
   inspect_copies(logs, expected, catalog, inspection);
   return inspection;

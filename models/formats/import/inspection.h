@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/formats/logs/link_benchmarks.h"
+#include "models/formats/logs/serving_benchmark.h"
 #include "models/formats/site/cluster_draft.h"
 #include "models/operations/reliability/failure_rates.h"
 
@@ -21,6 +22,7 @@ struct LogSurvey {
   };
 
   std::vector<From<RunEnding>> collectives;
+  std::vector<From<ServingBenchmark>> services;
   std::vector<From<PerftestRun>> perftests;
   std::vector<From<NvbandwidthLog>> copies;
   std::vector<From<operations::XidLog>> kernel_logs;

@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <numeric>
 
 namespace rackcast::workload {
@@ -67,6 +68,9 @@ void check_arrivals(const RequestSource& source) {
             "requests come either at a rate or from a fixed number of clients; remove one of the two");
   refuse_if(source.arrivals && !source.per_second, "arrivals",
             "'arrivals' spaces requests that come at a rate; give a rate, or remove it");
+  refuse_if(source.burstiness && (!source.per_second || source.arrivals == ArrivalPattern::even),
+            "burstiness",
+            "'burstiness' shapes the random gaps at a rate; give a rate without even arrivals, or remove it");
   refuse_if(source.speedup && !replayed, "speedup",
             "'speedup' scales a trace's own times, which are not in use; remove it");
   refuse_if(source.time_unit && !replayed, "time_unit",
@@ -123,6 +127,23 @@ RequestTrace usable_trace(const RequestSource& source, bool fixed_shape, Warning
   return trace;
 }
 
+/// From the gamma distribution with a scale of 1, by Marsaglia and Tsang's method.
+double draw_gamma(double shape, Random& random) {
+  const double boost = shape < 1 ? std::pow(random.uniform(), 1 / shape) : 1;
+  const double base = (shape < 1 ? shape + 1 : shape) - 1.0 / 3;
+  for (;;) {
+    const double normal = random.normal();
+    const double cube = std::pow(1 + normal / std::sqrt(9 * base), 3);
+    if (cube > 0 && -random.exponential(1) < normal * normal / 2 + base * (1 - cube + std::log(cube))) {
+      return boost * base * cube;
+    }
+  }
+}
+
+double draw_gap(double mean, std::optional<double> burstiness, Random& random) {
+  return burstiness ? mean * draw_gamma(*burstiness, random) / *burstiness : random.exponential(mean);
+}
+
 int draw_length(TokenRange range, Random& random) {
   return range.least + static_cast<int>(random.below(range.most - range.least + 1));
 }
@@ -140,6 +161,11 @@ void RequestSource::declare(Keys& keys) {
   keys.add("duration", duration, "For how long requests arrive. The job then runs until all are answered.")
       .range(1e-6, 4e6);
   keys.add("arrivals", arrivals, "How requests at a rate are spaced.").otherwise("`poisson`");
+  keys.add("burstiness", burstiness,
+           "The shape of a gamma distribution of the gaps, as in vLLM's benchmark. Below 1, requests come in "
+           "bursts.")
+      .range(0.01, 1e6)
+      .otherwise("1, which is Poisson");
   keys.add("concurrency", concurrency, "Clients that each send a request as soon as their last is answered.")
       .range(1, most_requests);
   keys.custom(
@@ -211,7 +237,7 @@ std::vector<ServedRequest> RequestSource::draw(std::uint64_t seed, std::optional
       seconds = arrival_seconds.at(i);
     } else if (per_second) {
       seconds = arrivals == ArrivalPattern::even ? static_cast<double>(i) / *per_second
-                                                 : seconds + gaps.exponential(1 / *per_second);
+                                                 : seconds + draw_gap(1 / *per_second, burstiness, gaps);
     }
     if (duration && seconds >= duration->seconds()) {
       break;

@@ -25,6 +25,7 @@ struct RequestSource {
   std::optional<double> per_second;
   std::optional<Time> duration;
   std::optional<ArrivalPattern> arrivals;
+  std::optional<double> burstiness;
   std::optional<int> concurrency;
   std::optional<TokenRange> input_tokens;
   std::optional<TokenRange> output_tokens;

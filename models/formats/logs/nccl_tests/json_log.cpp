@@ -1,3 +1,4 @@
+#include "models/formats/logs/json_part.h"
 #include "models/formats/logs/nccl_tests/launch.h"
 #include "models/formats/logs/nccl_tests/readers.h"
 #include "sim/io/json_object.h"
@@ -8,56 +9,6 @@
 
 namespace rackcast::formats::nccl_tests {
 namespace {
-
-/// A value whose parts go by JSON pointers, such as `/config/ngpus`. What is absent reads as nothing.
-struct JsonPart {
-  simdjson::dom::element value;
-
-  [[nodiscard]] bool has(std::string_view path) const {
-    return value.at_pointer(path).error() == simdjson::SUCCESS;
-  }
-  /// nccl-tests writes truth values as text too.
-  [[nodiscard]] std::string text(std::string_view path) const {
-    const auto found = value.at_pointer(path);
-    return found.is_string()                      ? std::string{found.get_string().value_unsafe()}
-           : found.is_bool() || found.is_number() ? simdjson::minify(found.value_unsafe())
-                                                  : "";
-  }
-  [[nodiscard]] std::optional<double> number(std::string_view path) const {
-    const auto found = value.at_pointer(path);
-    return found.is_number() ? found.get_double().value_unsafe() : to_real(trim(text(path)));
-  }
-  [[nodiscard]] int index(std::string_view path, int otherwise = 0) const {
-    const double found = number(path).value_or(otherwise);
-    return found >= 0 && found <= largest_index ? static_cast<int>(found) : otherwise;
-  }
-  [[nodiscard]] std::vector<JsonPart> items(std::string_view path) const {
-    std::vector<JsonPart> all;
-    if (simdjson::dom::array list; value.at_pointer(path).get(list) == simdjson::SUCCESS) {
-      for (const simdjson::dom::element item : list) {
-        all.push_back({item});
-      }
-    }
-    return all;
-  }
-};
-
-/// Counts lines on the way through a text, which the parser does not.
-struct LineCursor {
-  std::string_view rest;
-  int line = 1;
-
-  void skip(std::size_t size) {
-    line += static_cast<int>(std::ranges::count(rest.substr(0, size), '\n'));
-    rest.remove_prefix(std::min(size, rest.size()));
-  }
-  /// The line of the next `key`.
-  int pass(std::string_view key) {
-    const std::size_t at = rest.find(key);
-    skip(at == std::string_view::npos ? rest.size() : at + key.size());
-    return line;
-  }
-};
 
 void read_json_launch(const JsonPart& document, NcclTestsRun& run) {
   std::vector<std::string> arguments;
@@ -176,14 +127,7 @@ bool is_nccl_tests_json(std::string_view text) {
 std::vector<NcclTestsRun> read_json(std::string_view text) {
   std::vector<NcclTestsRun> runs;
   simdjson::dom::parser parser;
-  for (LineCursor cursor{is_nccl_tests_json(text) ? text : ""}; !cursor.rest.empty();) {
-    // Prompts and comments may stand around a document.
-    const std::size_t start = cursor.rest.find_first_not_of(" \t\r\n[,");
-    if (start == std::string_view::npos || cursor.rest[start] != '{') {
-      cursor.skip(start == std::string_view::npos ? start : cursor.rest.find('\n', start));
-      continue;
-    }
-    cursor.skip(start);
+  for (LineCursor cursor{is_nccl_tests_json(text) ? text : ""}; cursor.skip_to_object();) {
     std::string_view rest = cursor.rest;
     const std::optional<std::string_view> whole = take_json_object(rest);
     const std::string_view written = whole.value_or(cursor.rest);
