@@ -1,1 +1,1 @@
-rackcast_folder(plan USES validation)
+rackcast_folder(plan USES validation SUBFOLDERS serving)

@@ -28,7 +28,7 @@ Node value_for(const Node& own, const Node& scenario, std::string_view key) {
 }
 
 std::vector<Node> choices_in(const Node& value, std::string_view usual) {
-  const Node list = value.is_scalar() && is_auto(value) ? parse_yaml_value(usual, {"auto", {}}) : value;
+  const Node list = says_auto(&value) ? parse_yaml_value(usual, {"auto", {}}) : value;
   if (!list.is_list()) {
     return {list};
   }
@@ -39,69 +39,43 @@ std::vector<Node> choices_in(const Node& value, std::string_view usual) {
 }
 
 /// GPUs in fours, fives, sixes and sevens times a power of two, rounded up to whole NVLink domains.
-void list_open_sizes(ClusterOption& option, const catalog::NodeSpec& node, const Node& range) {
-  std::optional<int> least;
-  std::optional<int> most;
-  if (range.is_mapping()) {
-    Keys keys;
-    keys.add("min", least, "").range(node_counts.low, node_counts.high);
-    keys.add("max", most, "").range(node_counts.low, node_counts.high);
-    keys.read(range);
-  }
-  const int first = least.value_or(1);
-  const int last = most.value_or(std::max(usual_most_gpus / node.gpus, first));
-  if (first > last) {
-    range.fail(fmt::format("min {} is above max {}; swap them", first, last));
-  }
+void list_open_sizes(ClusterOption& option, const catalog::NodeSpec& node, const NodeCounts& range) {
+  const int first = range.least.value_or(1);
+  const int last = range.most.value_or(std::max(usual_most_gpus / node.gpus, first));
   std::set<int> sizes;
   for (unsigned gpus = 1; ceil_div(gpus, node.gpus) <= static_cast<unsigned>(last);
        gpus += std::max(1U, std::bit_floor(gpus) / 4)) {
     sizes.insert(static_cast<int>(round_up(gpus, node.domain_gpus()) / node.gpus));
   }
-  if (most || sizes.lower_bound(first) == sizes.upper_bound(last)) {
+  if (range.most || sizes.lower_bound(first) == sizes.upper_bound(last)) {
     sizes.insert(last);
   }
   option.sizes.assign(sizes.lower_bound(first), sizes.upper_bound(last));
   option.open = true;
 }
 
-void read_sizes(ClusterOption& option, const Node& nodes, bool open_if_absent) {
+void read_sizes(ClusterOption& option, const WrittenCluster& written) {
   const catalog::ClusterSpec cluster = option.job.spec.built_cluster();
   const catalog::NodePool& pool = cluster.only_pool("a plan");
+  const NodeCounts counts = read_node_counts(written.nodes);
   option.gpus_per_node = pool.node.gpus;
-  if (nodes.is_mapping() || (nodes.is_scalar() && is_auto(nodes)) ||
-      (nodes.is_empty() && open_if_absent && !cluster.fabric.cabling)) {
-    list_open_sizes(option, pool.node, nodes);
-    return;
+  if (!counts.listed.empty()) {
+    option.sizes = counts.listed;
+  } else if (written.nodes.is_empty() && (!written.open_if_absent || cluster.fabric.cabling)) {
+    option.sizes = {pool.count};
+  } else {
+    list_open_sizes(option, pool.node, counts);
   }
-  std::set<int> sizes;
-  for (const Node& size : choices_in(nodes, "")) {
-    sizes.insert(size.is_empty() ? pool.count : Value<int>::read(size, node_counts));
-  }
-  option.sizes.assign(sizes.begin(), sizes.end());
 }
 
-/// The scenario with one of the nodes and one of the fabrics that the user lists.
-struct WrittenCluster {
-  std::string name;
-  Node document;
-
-  void choose(std::string_view path, const Node& value, bool tells_apart) {
-    if (!value.is_empty()) {
-      document = document.with(path, value);
-      name += tells_apart ? (name.empty() ? "" : ", ") + on_one_line(value) : "";
-    }
+void choose_for(WrittenCluster& cluster, std::string_view path, const Node& value, bool tells_apart) {
+  if (!value.is_empty()) {
+    cluster.document = cluster.document.with(path, value);
+    cluster.name += tells_apart ? (cluster.name.empty() ? "" : ", ") + on_one_line(value) : "";
   }
+}
 
-  [[nodiscard]] ClusterOption read(const scenario::PlanGoals& goals) const {
-    if (document.find("cluster") == nullptr) {
-      document.fail("'cluster' is missing; add it, like cluster: {node: dgx-h100, nodes: 64}");
-    }
-    return {name.empty() ? "the cluster" : name, OpenJob{document, goals.keep_layout}};
-  }
-};
-
-void add_options(std::vector<ClusterOption>& options, Node scenario,
+void add_options(std::vector<WrittenCluster>& options, Node scenario,
                  const scenario::PlanAlternative& alternative, const scenario::PlanGoals& goals) {
   for (const Node::Entry& change : alternative.changes.entries()) {
     scenario = scenario.with(change.key, change.value);
@@ -119,17 +93,20 @@ void add_options(std::vector<ClusterOption>& options, Node scenario,
       if (options.size() == most_cluster_options) {
         scenario.fail(fmt::format("a plan compares at most {} clusters; list fewer", most_cluster_options));
       }
-      WrittenCluster written{alternative.name, without_path(scenario, "cluster.nodes")};
-      written.choose("cluster.node", kind, alternative.name.empty() || kinds.size() > 1);
-      written.choose("cluster.fabric", fabric,
-                     (alternative.name.empty() && !alternative.fabric.is_empty()) || fabrics.size() > 1);
-      ClusterOption option = written.read(goals);
-      read_sizes(option, nodes, open_if_absent);
-      if (std::ranges::count(options, option.name, &ClusterOption::name) > 0) {
-        kind.fail(
-            fmt::format("two clusters are called '{}'; give each its own name", printable(option.name)));
+      WrittenCluster written{alternative.name, without_path(scenario, "cluster.nodes"), nodes,
+                             !alternative.nodes.is_empty(), open_if_absent};
+      choose_for(written, "cluster.node", kind, alternative.name.empty() || kinds.size() > 1);
+      choose_for(written, "cluster.fabric", fabric,
+                 (alternative.name.empty() && !alternative.fabric.is_empty()) || fabrics.size() > 1);
+      if (written.document.find("cluster") == nullptr) {
+        written.document.fail("'cluster' is missing; add it, like cluster: {node: dgx-h100, nodes: 64}");
       }
-      options.push_back(std::move(option));
+      written.name = written.name.empty() ? "the cluster" : written.name;
+      if (std::ranges::count(options, written.name, &WrittenCluster::name) > 0) {
+        kind.fail(
+            fmt::format("two clusters are called '{}'; give each its own name", printable(written.name)));
+      }
+      options.push_back(std::move(written));
     }
   }
 }
@@ -142,11 +119,40 @@ OpenJob ClusterOption::with_nodes(int nodes) const {
   return sized;
 }
 
-std::vector<ClusterOption> read_cluster_options(const Node& scenario, const scenario::PlanGoals& goals) {
-  std::vector<ClusterOption> options;
+std::vector<WrittenCluster> list_written_clusters(const Node& scenario, const scenario::PlanGoals& goals) {
+  std::vector<WrittenCluster> clusters;
   for (const scenario::PlanAlternative& alternative :
        goals.clusters.empty() ? std::vector<scenario::PlanAlternative>(1) : goals.clusters) {
-    add_options(options, without_path(scenario, "plan"), alternative, goals);
+    add_options(clusters, without_path(scenario, "plan"), alternative, goals);
+  }
+  return clusters;
+}
+
+NodeCounts read_node_counts(const Node& nodes) {
+  NodeCounts counts;
+  if (nodes.is_mapping()) {
+    Keys keys;
+    keys.add("min", counts.least, "").range(node_counts.low, node_counts.high);
+    keys.add("max", counts.most, "").range(node_counts.low, node_counts.high);
+    keys.read(nodes);
+    if (counts.least && counts.most && *counts.least > *counts.most) {
+      nodes.fail(fmt::format("min {} is above max {}; swap them", *counts.least, *counts.most));
+    }
+  } else if (!nodes.is_empty() && !says_auto(&nodes)) {
+    std::set<int> sizes;
+    for (const Node& size : choices_in(nodes, "")) {
+      sizes.insert(Value<int>::read(size, node_counts));
+    }
+    counts.listed.assign(sizes.begin(), sizes.end());
+  }
+  return counts;
+}
+
+std::vector<ClusterOption> read_cluster_options(const Node& scenario, const scenario::PlanGoals& goals) {
+  std::vector<ClusterOption> options;
+  for (const WrittenCluster& written : list_written_clusters(scenario, goals)) {
+    options.push_back({written.name, OpenJob{written.document, goals.keep_layout}});
+    read_sizes(options.back(), written);
   }
   return options;
 }

@@ -4,6 +4,33 @@
 
 namespace rackcast::plan {
 
+/// The scenario with one of the nodes and one of the fabrics that the user lists.
+struct WrittenCluster {
+  std::string name;
+  /// Without `plan` and `cluster.nodes`.
+  Node document;
+  /// What the user wrote for the number of nodes, if anything, and whether that was under `plan.clusters`.
+  Node nodes;
+  bool has_own_nodes = false;
+  /// Whether the size is open if the user wrote none.
+  bool open_if_absent = false;
+};
+
+/// The scenario's own cluster or its alternatives, with every list of nodes and fabrics multiplied out.
+/// Throws InputError.
+std::vector<WrittenCluster> list_written_clusters(const Node& scenario, const scenario::PlanGoals& goals);
+
+/// The numbers of nodes that a plan may use: those listed, or else a range.
+struct NodeCounts {
+  /// Rising.
+  std::vector<int> listed;
+  std::optional<int> least;
+  std::optional<int> most;
+};
+
+/// From a number, a list, `{min, max}`, `auto` or nothing. Throws InputError.
+NodeCounts read_node_counts(const Node& nodes);
+
 /// One kind of node on one fabric, in the sizes that a plan may give it.
 struct ClusterOption {
   std::string name;
@@ -22,7 +49,7 @@ struct ClusterOption {
   }
 };
 
-/// The scenario's own cluster or its alternatives, with every list in them multiplied out. Throws InputError.
+/// The written clusters of a plan for training. Throws InputError.
 std::vector<ClusterOption> read_cluster_options(const Node& scenario, const scenario::PlanGoals& goals);
 
 } // namespace rackcast::plan

@@ -1,5 +1,7 @@
 #include "tools/plan/documents.h"
 
+#include "sim/settings/keys.h"
+
 namespace rackcast::plan {
 
 Node without_path(const Node& document, std::string_view path) {
@@ -11,6 +13,10 @@ Node without_path(const Node& document, std::string_view path) {
     return document.with(parent, without_path(*document.find(parent), path.substr(dot + 1)));
   }
   return document.without(path);
+}
+
+bool says_auto(const Node* node) {
+  return node != nullptr && node->is_scalar() && is_auto(*node);
 }
 
 std::string on_one_line(const Node& node) {

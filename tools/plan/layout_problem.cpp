@@ -11,10 +11,6 @@
 namespace rackcast::plan {
 namespace {
 
-bool says_auto(const Node* node) {
-  return node != nullptr && node->is_scalar() && is_auto(*node);
-}
-
 std::size_t find_train_job(const Node& scenario) {
   const std::span<const Node> jobs =
       scenario.find("jobs") != nullptr ? scenario.find("jobs")->items() : std::span<const Node>{};

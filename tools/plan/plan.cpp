@@ -4,7 +4,7 @@
 #include "sim/io/format.h"
 #include "tools/plan/design_search.h"
 #include "tools/plan/megatron_record.h"
-#include "tools/plan/serving_plan.h"
+#include "tools/plan/serving/serving_plan.h"
 
 #include <fmt/core.h>
 
@@ -64,16 +64,13 @@ PlanOutcome plan_scenario(const Scenario& scenario, const StudyOptions& options,
     document.fail("the scenario is empty; it needs 'cluster' and 'jobs'");
   }
   scenario::check_version(document);
-  if (asks_for_serving_plan(document)) {
-    if (exhaustive) {
-      throw InputError("--exhaustive is for training, whose layouts are pruned by bounds; leave it out");
-    }
-    return plan_serving(document, options);
-  }
   const scenario::PlanGoals goals = read_plan_goals(document);
+  StudyProgress progress{options};
+  if (asks_for_serving_plan(document)) {
+    return plan_serving(document, goals, exhaustive, progress);
+  }
   const std::vector<ClusterOption> clusters = read_cluster_options(document, goals);
   check_options(document, clusters, goals);
-  StudyProgress progress{options};
   const PlanFindings findings = search_designs(clusters, goals, exhaustive, progress);
   const PlanCandidate& winner = findings.candidates.front();
   if (winner.limit_ratio(goals) > 1) {

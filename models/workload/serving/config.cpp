@@ -40,15 +40,28 @@ void declare_replica_layout(Keys& keys, Layout& layout) {
 
 /// A mapping whose presence turns a feature on.
 template <class Section>
-void declare_feature(Keys& keys, std::string_view name, std::optional<Section>& section,
-                     std::string_view help) {
-  keys.custom(name, "mapping", help,
-              [&section](const Node& node) {
-                Keys inner;
-                section.emplace().declare(inner);
-                inner.read(node);
-              })
-      .visit_inner = keys_of_example<Section>();
+Key& declare_feature(Keys& keys, std::string_view name, std::optional<Section>& section,
+                     std::string_view help, std::string_view kind = "mapping") {
+  Key& key = keys.custom(name, kind, help, [&section](const Node& node) {
+    Keys inner;
+    section.emplace().declare(inner);
+    inner.read(node);
+  });
+  key.visit_inner = keys_of_example<Section>();
+  return key;
+}
+
+void declare_prefill(Keys& keys, std::optional<PrefillPool>& prefill) {
+  Key& key =
+      declare_feature(keys, "prefill", prefill,
+                      "Separate replicas that take in the prompts, and send each one's KV cache to the "
+                      "job's own. `auto` lets `plan` try them, and `none` forbids it.",
+                      "mapping, `auto` or `none`");
+  key.read = [read = key.read](const Node& node, Bounds bounds) {
+    if (!node.is_scalar() || (!is_auto(node) && node.text() != "none")) {
+      read(node, bounds);
+    }
+  };
 }
 
 void declare_batching(Keys& keys, ServeConfig& config) {
@@ -236,9 +249,7 @@ void ServeConfig::declare(Keys& keys, const Catalog& catalog) {
   keys.add("replicas", replicas,
            "Copies of the model, each on its own tp x attention_dp x pp GPUs or its own slice.")
       .range(1, 1 << 20);
-  declare_feature(
-      keys, "prefill", prefill,
-      "Separate replicas that take in the prompts, and send each one's KV cache to the job's own.");
+  declare_prefill(keys, prefill);
   declare_feature(keys, "speculation", speculation, "Speculative decoding, with a draft of one layer.");
   keys.add("prefix_cache", prefix_cache, "Whether prompts that begin alike share the KV cache of that part.");
   keys.add("routing", routing,
