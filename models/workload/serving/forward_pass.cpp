@@ -59,7 +59,19 @@ private:
         linear.tied ? 0 : format.weight_bytes * std::max(linear.experts, 1) * format.inputs * outputs;
     const double rows = 1.0 * linear.active_experts * linear.tokens;
     hold(wide_ * (2 * stream() + rows * (linear.inputs + 1.5 * outputs)));
-    multiply({linear.tokens, outputs, format.inputs, linear.active_experts, format.gemm});
+    gpu::Gemm gemm{linear.tokens, outputs, format.inputs, linear.active_experts, format.gemm};
+    gemm.packed_bytes = format.weight_bytes;
+    gemm.scaled_in_loop = format.scaled_in_loop;
+    gemm.ragged = linear.ragged ? gpu::Gemm::Ragged::m : gpu::Gemm::Ragged::none;
+    if (format.scaled_in_loop) {
+      // A kernel of its own finds the scale of each block of the input.
+      move_bytes(rows * linear.inputs * (wide_ + narrow_));
+    }
+    // Only 16-bit tensor cores need their weights widened for them.
+    const bool unpacks = format.weight_bytes < element_bytes(format.gemm) &&
+                         !(gpu_.generation.block_scales && element_bytes(format.gemm) < 2);
+    multiply(gemm, (linear.experts > 0 ? engine_.expert_efficiency : 1) *
+                       (unpacks ? engine_.unpacking_efficiency : 1));
     // Each of the ranks that hold a token gets only its own part back from the experts.
     partial_sums_ = partial_sums_ || linear.split == Linear::Split::row;
   }
@@ -145,10 +157,10 @@ private:
     }
   }
 
-  void multiply(gpu::Gemm gemm) {
+  void multiply(gpu::Gemm gemm, double efficiency = 1) {
     gemm.sustained = true;
     if (gemm.m > 0) {
-      unit_.steps.emplace_back(gpu::Kernel{gemm}, 1 / engine_.matmul_efficiency);
+      unit_.steps.emplace_back(gpu::Kernel{gemm}, 1 / (efficiency * engine_.matmul_efficiency));
     }
   }
 

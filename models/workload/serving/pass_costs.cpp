@@ -12,8 +12,8 @@ gpu::KernelCost PassCosts::cost_of(const gpu::Kernel& kernel) {
   if (gemm == nullptr) {
     return measure();
   }
-  gpu::KernelCost& known =
-      gemms_[hash_of(gemm->m, gemm->n, gemm->k, gemm->batch, gemm->precision, gemm->ragged)];
+  gpu::KernelCost& known = gemms_[hash_of(gemm->m, gemm->n, gemm->k, gemm->batch, gemm->precision,
+                                          gemm->ragged, gemm->packed_bytes.value_or(0))];
   return known = known.seconds > 0 ? known : measure();
 }
 
