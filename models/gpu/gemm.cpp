@@ -28,6 +28,10 @@ constexpr std::array<Tile, 11> gemm_tiles{{{128, 256},
                                            {128, 64},
                                            {64, 64},
                                            {128, 32}}};
+/// Ampere's instructions also take as few as sixteen rows.
+constexpr std::array<Tile, 2> thin_tiles{{{32, 128}, {16, 128}}};
+/// FP4's scales are laid out for tiles with sides of at least this.
+constexpr int fp4_tile_side = 128;
 constexpr int max_k_splits = 64;
 constexpr double min_split_depth = 256;
 /// The main loop steps through k by this many bytes.
@@ -81,6 +85,12 @@ void add_traffic(const GpuSpec& gpu, const Gemm& gemm, GpuOffer offer, Demand& d
   const double output = output_bytes(gemm) * gemm.batch * gemm.m * gemm.n;
   demand.written_bytes = gemm.accumulate_fp32 ? output / 2 : output;
   demand.hbm_bytes = gemm.batch * (input + weights + reread_bytes(gpu, gemm, offer, input, weights)) + output;
+  if (gemm.precision == Precision::fp4) {
+    // Large tiles that are never split leave a narrow output too few SMs to stream its weights.
+    const double tiles = std::ceil(1.0 * gemm.m / fp4_tile_side) * std::ceil(1.0 * gemm.n / fp4_tile_side);
+    demand.l2_seconds = gemm.batch * weights /
+                        (std::min(gemm.batch * tiles, offer.sms) * gpu.tuning.sm_bandwidth.bytes_per_s());
+  }
 }
 
 /// Finds the tile and the split of k that keep the busiest SM for the shortest time.
@@ -88,13 +98,21 @@ class TileSearch {
 public:
   TileSearch(const GpuSpec& gpu, const Gemm& gemm, double sms)
       : gpu_(&gpu), gemm_(&gemm), sms_(sms), misalignment_(misalignment_factor(gpu, gemm)),
-        loop_flops_(sm_loop_flops(gpu, gemm.precision) * (gemm.sparse ? 2 : 1) *
+        loop_flops_(sm_loop_flops(gpu, gemm.precision) * (gemm.sparse ? 2 : 1) * gemm.loop_efficiency *
+                    (gemm.unpacks ? gpu.tuning.legacy_tensor_share : 1) *
                     (gemm.cast || gemm.scaled_in_loop ? gpu.tuning.cast_efficiency : 1)) {}
 
   [[nodiscard]] Demand best() const {
     Demand best{.sm_seconds = std::numeric_limits<double>::infinity()};
     for (const Tile tile : gemm_tiles) {
-      consider(tile, best);
+      if (gemm_->precision != Precision::fp4 || std::min(tile.m, tile.n) >= fp4_tile_side) {
+        consider(tile, best);
+      }
+    }
+    for (const Tile tile : thin_tiles) {
+      if (gemm_->unpacks) {
+        consider(tile, best);
+      }
     }
     return best;
   }
@@ -135,8 +153,8 @@ private:
 
   /// Goes by the whole GPU's SMs, so that a larger offer never loses a candidate.
   [[nodiscard]] bool may_split(double tiles, int splits) const {
-    return !gemm_->cast && splits <= max_k_splits && gemm_->k >= min_split_depth * splits &&
-           tiles * splits <= 4.0 * gpu_->sms;
+    return !gemm_->cast && gemm_->precision != Precision::fp4 && splits <= max_k_splits &&
+           gemm_->k >= min_split_depth * splits && tiles * splits <= 4.0 * gpu_->sms;
   }
 
   /// Libraries have more tile shapes than are listed here, and win back part of a last wave with them.

@@ -20,9 +20,12 @@ struct Gemm {
   bool sustained = false;
   /// The (k x n) operand is 2:4 sparse.
   bool sparse = false;
-  /// The bytes of one element of that operand with its share of the scales, where it is stored narrower than
-  /// `precision` and unpacked in the main loop.
+  /// The bytes of one element of that operand with its share of the scales, if not those of `precision`.
   std::optional<double> packed_bytes;
+  /// The main loop widens that operand in registers, as Marlin does, and so has Ampere's instructions.
+  bool unpacks = false;
+  /// The speed of its main loop over a library's.
+  double loop_efficiency = 1;
   /// A serving engine's linear layer: one kernel quantises the 16-bit input row by row, and the GEMM applies
   /// the scales.
   bool cast = false;

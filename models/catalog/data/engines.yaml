@@ -8,6 +8,7 @@ engines:
     sequence_time: 20us
     expert_efficiency: 0.9
     unpacking_efficiency: 0.8
+    routing_skew: 0.5
     step_time: 1us
     request_time: 5ms
     tokenising_time: 2us

@@ -132,11 +132,16 @@ void EngineSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
       .fitted(1e-6, 150e-6);
   keys.add("sequence_time", sequence_time, "The host's time for each sequence of a batch.")
       .fitted(1e-6, 200e-6);
-  keys.add("expert_efficiency", expert_efficiency, "The speed of its experts' GEMMs over its other GEMMs'.")
-      .fitted(0.4, 1.4);
+  keys.add("expert_efficiency", expert_efficiency,
+           "The speed of the main loop of its experts' GEMMs over a library's.")
+      .fitted(0.2, 1.4);
   keys.add("unpacking_efficiency", unpacking_efficiency,
-           "What is left of a GEMM's speed when it widens its weights without the tensor cores' help.")
+           "The same for a GEMM that widens its weights in registers.")
       .fitted(0.3, 1.2);
+  keys.add("routing_skew", routing_skew,
+           "The deviation of the experts' popularities over their mean. The more, the fewer a small batch "
+           "reads.")
+      .fitted(0, 2);
   keys.add("step_time", step_time,
            "What casts, copies and fills add to each pointwise step, such as a norm or a permutation.")
       .fitted(0, 10e-6);

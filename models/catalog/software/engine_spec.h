@@ -69,6 +69,7 @@ struct EngineSpec {
   Time sequence_time = 20_us;
   double expert_efficiency = 1;
   double unpacking_efficiency = 1;
+  double routing_skew = 0;
   Time step_time;
   Time request_time;
   Time tokenising_time;

@@ -128,6 +128,17 @@ void exchanged_combine(PartWriter& out, const ExpertLoad& load) {
   }
 }
 
+/// The first token takes top_k experts for certain. Popularities follow a gamma distribution, so the later
+/// ones miss an expert with a negative binomial's chance.
+double chance_of_idling(const catalog::ModelShape& model, double tokens, double skew) {
+  const double missed = 1 - 1.0 * model.top_k / model.experts;
+  const double variance = skew * skew;
+  if (variance == 0 || missed == 0 || tokens <= 1) {
+    return std::pow(missed, tokens);
+  }
+  return missed * std::pow(1 - variance * (tokens - 1) * std::log(missed), -1 / variance);
+}
+
 /// Tokens choose experts at random, so a small batch reads only some of them. Ranks wait for the one that
 /// chance has given the most.
 ExpertLoad busiest_load(const catalog::ModelShape& model, const RankShape& rank) {
@@ -137,7 +148,7 @@ ExpertLoad busiest_load(const catalog::ModelShape& model, const RankShape& rank)
   const double mean_copies = tokens * model.top_k / rank.ep;
   const double copies =
       std::min(mean_copies + deviations * std::sqrt(mean_copies), tokens * std::min(model.top_k, experts));
-  const double idle = std::pow(1 - 1.0 * model.top_k / model.experts, tokens);
+  const double idle = chance_of_idling(model, tokens, rank.routing_skew);
   const double used = experts * (1 - idle) + deviations * std::sqrt(experts * idle * (1 - idle));
   const std::int64_t active = std::clamp<std::int64_t>(std::llround(std::min(used, copies)), 1, experts);
   const double each = copies / static_cast<double>(active);

@@ -35,8 +35,9 @@ struct RankShape {
   /// The load on each expert-parallel rank, and on this one.
   ExpertShares shares;
   double share = 1;
-  /// In serving: the tokens that all the expert-parallel ranks route, and the ranks that hold the same tokens
-  /// and each send a part of them.
+  /// In serving: the deviation of the experts' popularities over their mean; the tokens that all the
+  /// expert-parallel ranks route; and the ranks that hold the same tokens and each send a part of them.
+  double routing_skew = 0;
   std::int64_t routed_tokens = 0;
   int token_holders = 1;
 

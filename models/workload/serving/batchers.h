@@ -51,6 +51,7 @@ struct ReplicaParts {
   /// Null unless it caches prefixes.
   const PrefixBlocks* prefixes;
   std::uint64_t seed;
+  bool overheads;
 };
 
 /// For language models: every iteration decodes a token of each running request, and fills the rest of its

@@ -21,6 +21,7 @@ RankShape rank_shape(const ServeConfig& config, const BatchShape& shape, Precisi
                  .activation_bytes = element_bytes(base),
                  .operand_bytes = element_bytes(config.precision),
                  .dispatcher = &replicated_dispatcher,
+                 .routing_skew = config.engine.routing_skew,
                  .routed_tokens = config.attention_dp > 1 && shape.all_tokens > 0
                                       ? shape.all_tokens
                                       : shape.tokens * config.attention_dp};
@@ -63,15 +64,16 @@ private:
     gemm.packed_bytes = format.weight_bytes;
     gemm.scaled_in_loop = format.scaled_in_loop;
     gemm.ragged = linear.ragged ? gpu::Gemm::Ragged::m : gpu::Gemm::Ragged::none;
-    if (format.scaled_in_loop) {
+    // Tensor cores that apply block scales take four-bit weights as they are.
+    gemm.unpacks = format.weight_bytes < element_bytes(format.gemm) &&
+                   !(gpu_.generation.block_scales && element_bytes(format.gemm) < 2);
+    gemm.loop_efficiency = (linear.experts > 0 ? engine_.expert_efficiency : 1) *
+                           (gemm.unpacks ? engine_.unpacking_efficiency : 1);
+    if (format.scaled_in_loop || format.gemm == Precision::fp4) {
       // A kernel of its own finds the scale of each block of the input.
       move_bytes(rows * linear.inputs * (wide_ + narrow_));
     }
-    // Only 16-bit tensor cores need their weights widened for them.
-    const bool unpacks = format.weight_bytes < element_bytes(format.gemm) &&
-                         !(gpu_.generation.block_scales && element_bytes(format.gemm) < 2);
-    multiply(gemm, (linear.experts > 0 ? engine_.expert_efficiency : 1) *
-                       (unpacks ? engine_.unpacking_efficiency : 1));
+    multiply(gemm);
     // Each of the ranks that hold a token gets only its own part back from the experts.
     partial_sums_ = partial_sums_ || linear.split == Linear::Split::row;
   }
@@ -157,10 +159,10 @@ private:
     }
   }
 
-  void multiply(gpu::Gemm gemm, double efficiency = 1) {
+  void multiply(gpu::Gemm gemm) {
     gemm.sustained = true;
     if (gemm.m > 0) {
-      unit_.steps.emplace_back(gpu::Kernel{gemm}, 1 / (efficiency * engine_.matmul_efficiency));
+      unit_.steps.emplace_back(gpu::Kernel{gemm}, 1 / engine_.matmul_efficiency);
     }
   }
 

@@ -28,9 +28,9 @@ ReplicaPool::ReplicaPool(PoolSetup setup, PoolRole role, ServiceLog& log, Handov
   }
   const std::size_t each = config.gpus_per_replica();
   for (int replica = 0; replica < config.replicas; ++replica) {
-    ReplicaParts parts{replica,    config,  sizing_, {},       setup_.environment.engine,
-                       log,        counts_, role,    handover, prefixes_.get(),
-                       setup_.salt};
+    ReplicaParts parts{replica,     config,          sizing_, {},       setup_.environment.engine,
+                       log,         counts_,         role,    handover, prefixes_.get(),
+                       setup_.salt, setup_.overheads};
     for (int copy = 0; copy < config.instances.value_or(1); ++copy) {
       parts.instances.push_back(&instances_.emplace_back(setup_, gpus().subspan(replica * each, each)));
     }

@@ -14,8 +14,16 @@ RequestScheduler::RequestScheduler(const ReplicaParts& parts, int group, Request
                                                hash_of(parts.seed, "drafts")}}) {}
 
 void RequestScheduler::submit(int request) {
-  queue_.push_back(
-      {request, log_.requests[request].input_tokens, parts_.engine.now(), parts_.role == PoolRole::decode});
+  const int tokens = log_.requests[request].input_tokens;
+  const bool remote = parts_.role == PoolRole::decode;
+  Time taken_in = parts_.engine.now();
+  if (parts_.overheads && !remote) {
+    // Prompts are tokenised one at a time, while the rest of a request's way is shared with no other.
+    tokenised_ = std::max(tokenised_, taken_in) + options_.tokenising_time * static_cast<double>(tokens);
+    taken_in = tokenised_ + options_.request_time;
+    parts_.engine.at(taken_in, wake_);
+  }
+  queue_.push_back({request, tokens, taken_in, remote});
   ++log_.now.waiting;
 }
 
@@ -33,6 +41,10 @@ Batch RequestScheduler::begin_pass(int index) {
   Lane& lane = lanes_[index];
   Batch batch{{}, Time::horizon()};
   join(lane);
+  // A scheduler that overlaps chose this batch when the last one began.
+  const bool ahead = parts_.overheads && options_.overlap_host && lane.decoding.size() > 0;
+  const Time last = std::exchange(lane.began, parts_.engine.now());
+  lane.chosen = ahead ? last : lane.began;
   if (options_.prompts_first) {
     add_prompts(lane, batch);
     if (batch.shape.prompts == 0) {
@@ -118,7 +130,8 @@ void RequestScheduler::add_prompts(Lane& lane, Batch& batch) {
     add_chunk(lane, batch);
   }
   std::int64_t new_tokens = 0;
-  while (!unfinished_ && !queue_.empty() && running_ < seats() * std::ssize(lanes_) &&
+  while (!unfinished_ && !queue_.empty() && queue_.front().since <= lane.chosen &&
+         running_ < seats() * std::ssize(lanes_) &&
          (queue_.front().remote || fits_batch(lane, batch.shape, queue_.front())) &&
          fits_cache(queue_.front(), new_tokens)) {
     const Prompt prompt = admit_next();
@@ -147,7 +160,8 @@ bool RequestScheduler::holds_prompts_back(const Lane& lane) {
   std::int64_t free_pages = cache_.free_pages();
   for (const Prompt& prompt : queue_) {
     free_pages -= cache_.pages_to_admit(prompt.request, prompt.tokens);
-    if (--free_seats < 0 || free_pages < 0 || (tokens > 0 && tokens >= enough)) {
+    if (prompt.since > lane.chosen || --free_seats < 0 || free_pages < 0 ||
+        (tokens > 0 && tokens >= enough)) {
       break;
     }
     tokens += prompt.tokens;

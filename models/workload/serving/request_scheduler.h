@@ -38,7 +38,7 @@ private:
   struct Prompt {
     int request = 0;
     std::int64_t tokens = 0;
-    /// When it reached this queue.
+    /// When the server has taken it in.
     Time since;
     /// Whether a replica that prefills has computed it.
     bool remote = false;
@@ -55,6 +55,9 @@ private:
     DecodingSet decoding;
     /// The host could not prepare to decode before this.
     Time since;
+    /// When its latest pass began, and when that pass's batch was chosen.
+    Time began;
+    Time chosen;
     /// The pass under way: its prompts as it leaves them, and whether it decodes.
     std::vector<Prompt> prompts;
     bool decodes = false;
@@ -98,6 +101,8 @@ private:
 
   KvCache cache_;
   GrowthEstimate growth_;
+  /// When the tokeniser is done with the prompts so far.
+  Time tokenised_;
   std::deque<Prompt> queue_;
   /// The prompt whose last chunk has not yet been given to a pass. No other is admitted until then.
   std::optional<Prompt> unfinished_;
