@@ -184,7 +184,9 @@ def samples_in(rows: Sequence[Row], kind: Kind) -> Iterator[Sample]:
         for column in kind.measured.split():
             for row in filter(is_graded, rows):
                 if ratio := time_ratio(row, kind._replace(measured=column)):
-                    yield Sample(Cell(kind.name, operations=column), row.get("source", ""), ratio)
+                    yield Sample(
+                        Cell(kind.name, operations=column), row.get("source", ""), ratio
+                    )
         return
     # The errors of neighbouring rows differ, and a capture has few rows in a band, so each row is a sample.
     for row in filter(is_graded, rows):

@@ -229,11 +229,15 @@ def scored_rows(report: Json, fit: Json, left_out: dict[str, Json]) -> list[Scor
         for column, name in LATENCY_COLUMNS.items()
         if column.endswith("_ms")
     ]
-    return training + latency + [
-        ScoredRows(name, covered, left_out[table], graded(report, table))
-        for table, (name, _, covered) in FITTED.items()
-        if table != "training"
-    ]
+    return (
+        training
+        + latency
+        + [
+            ScoredRows(name, covered, left_out[table], graded(report, table))
+            for table, (name, _, covered) in FITTED.items()
+            if table != "training"
+        ]
+    )
 
 
 def headline(scored: list[ScoredRows]) -> str:
@@ -318,7 +322,9 @@ def never_fitted(folder: Path, report: Json) -> str:
             for table in FITTED
         },
         **{
-            f"Ungraded {name.lower().replace(':', ',')}": score(report, "serving_latency", column)["ungraded"]
+            f"Ungraded {name.lower().replace(':', ',')}": score(
+                report, "serving_latency", column
+            )["ungraded"]
             for column, name in LATENCY_COLUMNS.items()
         },
     }
@@ -465,7 +471,12 @@ def main() -> None:
 
     tables = [
         folder / f"{name}.csv"
-        for name in (*MEASURED, "training_current", "collectives_at_scale", "serving_latency")
+        for name in (
+            *MEASURED,
+            "training_current",
+            "collectives_at_scale",
+            "serving_latency",
+        )
     ]
     with tempfile.TemporaryDirectory() as scratch:
         predictions = Path(scratch) / "predictions.csv"
@@ -479,7 +490,9 @@ def main() -> None:
     fit = json.loads(arguments.fit.read_text(encoding="utf-8"))
     # Training leaves out each model, and the other stages each GPU. Collectives have their own folds.
     left_out = {
-        table: graded(folds_of(fit, stage, "model" if stage == "training" else "gpu"), table)
+        table: graded(
+            folds_of(fit, stage, "model" if stage == "training" else "gpu"), table
+        )
         for table, (_, stage, _) in FITTED.items()
     }
     blocks["serving latency"] = serving_latency(report, fit)

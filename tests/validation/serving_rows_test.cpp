@@ -69,8 +69,13 @@ TEST_CASE("a serving row lists what it takes for what it does not say") {
   CHECK(assumes(front_end, "requests is empty"));
   CHECK(service_in(latency_row("engine", "lmdeploy")).engine.name == "vllm");
   // A request takes 10 x 2 ms, so 100 a second keep two in flight.
-  CHECK(service_in(latency_row("rate,concurrency", "100,3")).requests.per_second == 100);
+  CHECK(service_in(latency_row("rate,concurrency,arrivals", "100,3,even")).requests.per_second == 100);
   CHECK(service_in(latency_row("rate,concurrency", "100,1")).requests.concurrency == 1);
+}
+
+TEST_CASE("a few random arrivals still come at the row's rate") {
+  // Eight requests at one a minute, of ten tokens each, which take a few milliseconds.
+  CHECK(simulate_case(latency_row("rate,requests", "1/min,8"), Catalog{})[0] == near(10.0 / 60, 0.001));
 }
 
 TEST_CASE("a row's pools, draft and prefix reach its scenario, as written out too") {

@@ -2,6 +2,9 @@
 
 #include "sim/io/host_list.h"
 #include "validation/grouping.h"
+#include "validation/rows/serving_columns.h"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -14,16 +17,26 @@ constexpr std::array sweep_columns{"split",     "rails", "intra",  "fabric", "ni
                                    "peer_host", "rail",  "gpu",    "ranks",  "nodes",       "gpus_per_node",
                                    "env",       "op",    "kernel", "groups", "nccl_version"};
 
+/// Each row of a service is a run by itself, since a service may be slow at one load alone.
+std::string run_of_case(const Case& each) {
+  const Position position = each.row.position();
+  if (each.kind->is_latency()) {
+    return fmt::format("{}:{}", position.source->name, position.line);
+  }
+  return each.row.has("run") ? std::string{each.row.text("run")} : position.source->name;
+}
+
 std::string operation_of(const Case& each) {
   const Row& row = each.row;
-  if (each.kind->name == "serving_latency") {
+  if (each.kind->is_latency()) {
     return std::string{each.outputs[0].column};
   }
   return std::string{row.text(row.has("op") ? "op" : row.has("kernel") ? "kernel" : "dtype")};
 }
 
 std::string sweep_of(const Case* each) {
-  std::string key = each->row.position().source->name + '\n' + operation_of(*each);
+  std::string key =
+      each->row.position().source->name + '\n' + run_of_case(*each) + '\n' + operation_of(*each);
   for (const std::string_view column : sweep_columns) {
     key.append("\n").append(each->row.text(column));
   }
@@ -97,12 +110,14 @@ std::string Curve::name() const {
 JudgedCases judged_cases(std::span<const Case> cases) {
   JudgedCases judged;
   for (const Case& each : cases) {
-    if (each.kind->name != "serving_latency") {
+    if (!each.kind->is_latency()) {
       judged.all.insert(judged.all.end(), each.graded && each.is_scored() ? 1 : 0, &each);
       continue;
     }
     for (std::size_t output = 0; each.graded && output < each.outputs.size(); ++output) {
-      if (each.is_scored(output) && each.predicted[output] > 0) {
+      // At a rate, the throughput is the clients' pace. A service that cannot keep up shows in its times.
+      const bool is_paced = output == 0 && each.row.has("first_token_ms") && comes_at_a_rate(each.row);
+      if (each.is_scored(output) && each.predicted[output] > 0 && !is_paced) {
         Case& part = judged.parts->emplace_back(each);
         part.outputs = each.outputs.subspan(output, 1);
         part.measured = {each.measured[output]};
@@ -120,9 +135,8 @@ std::vector<Curve> make_curves(const std::vector<const Case*>& cases) {
   for (auto& [sweep, points] : group_by(cases, sweep_of)) {
     std::ranges::stable_sort(points, {}, [](const Case* each) { return size_of(*each); });
     const Row& row = points.front()->row;
-    curves.push_back({operation_of(*points.front()),
-                      row.has("run") ? std::string{row.text("run")} : row.position().source->name,
-                      Unit::of(row), hosts_of(row), std::move(points)});
+    curves.push_back({operation_of(*points.front()), run_of_case(*points.front()), Unit::of(row),
+                      hosts_of(row), std::move(points)});
   }
   return curves;
 }

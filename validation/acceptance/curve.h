@@ -35,7 +35,7 @@ struct Curve {
   /// The column `op`, or for kernels `kernel` or `dtype`. Empty if the table has none of them. For a service,
   /// the name of the measured column.
   std::string operation;
-  /// The column `run`, or else the table's file.
+  /// The column `run`, or else the table's file. For a service, the file and line.
   std::string run;
   Unit unit;
   /// Every host that took part: the host list in the column `hosts`, or else `host` and `peer_host`.
@@ -45,7 +45,7 @@ struct Curve {
 
   [[nodiscard]] const TableKind& kind() const { return *points.front()->kind; }
   [[nodiscard]] bool is_collective() const { return kind().name == "collectives"; }
-  [[nodiscard]] bool is_service() const { return kind().name == "serving_latency"; }
+  [[nodiscard]] bool is_service() const { return kind().is_latency(); }
   /// Any of its rows, for the columns that they share.
   [[nodiscard]] const Row& row() const { return points.front()->row; }
   [[nodiscard]] std::vector<const Case*> points_in(SizeBand band) const;

@@ -35,6 +35,13 @@ std::vector<const Case*> stratified_sample(std::span<const Case> cases, std::siz
   return sample;
 }
 
+std::size_t sample_size_for(const Stage& stage, const FitOptions& options) {
+  // A site has few kinds of row, and must spare some of each to be held back.
+  constexpr std::size_t least_for_a_site = 80;
+  return options.sample_size.value_or(
+      std::max(stage.sample_size, options.scope == FitOptions::Scope::site ? least_for_a_site : 0));
+}
+
 /// The entries of the stage's sections that a case reads.
 std::set<EntryName> entries_read(const Case& each, const Stage& stage, const Catalog& catalog) {
   std::set<EntryName> entries;
@@ -98,7 +105,7 @@ std::span<const Stage> fit_stages() {
 StageFit::StageFit(const Stage& stage, std::span<const Case> cases, Catalog catalog,
                    const FitOptions& options)
     : stage_(stage), catalog_(std::move(catalog)), scope_(options.scope),
-      cases_(stratified_sample(cases, options.sample_size.value_or(stage.sample_size))) {
+      cases_(stratified_sample(cases, sample_size_for(stage, options))) {
   define_problem();
   std::vector<double> start;
   for (const Parameter& parameter : parameters_) {

@@ -36,6 +36,13 @@ bool is_checkpoint_tag(std::string_view word) {
   return is_release || std::ranges::count(checkpoint_tags, word, &CheckpointTag::word) > 0;
 }
 
+/// The row's rate times the time to a whole answer. Zero if it lacks a plain rate or a time per token.
+double in_flight_at_rate(const Row& row) {
+  const double decoding_ms = row.get<double>("output_tokens") * row.get_or("per_token_ms", 0.0);
+  const double seconds = (row.get_or("first_token_ms", 0.0) + decoding_ms) / 1000;
+  return decoding_ms > 0 ? to_real(row.plain_text("rate")).value_or(0) * seconds : 0;
+}
+
 } // namespace
 
 Statistic statistic_of(const Row& row) {
@@ -144,15 +151,18 @@ std::string_view precision_of_checkpoint(std::string_view checkpoint) {
   return tag == checkpoint_tags.end() ? "" : tag->precision;
 }
 
-double measured_request_seconds(const Row& row) {
-  const double decoding_ms = row.get<double>("output_tokens") * row.get_or("per_token_ms", 0.0);
-  return decoding_ms > 0 ? (row.get_or("first_token_ms", 0.0) + decoding_ms) / 1000 : 0;
+bool comes_at_a_rate(const Row& row) {
+  if (!row.has("rate") || same_name(row.text("rate"), "inf")) {
+    return false;
+  }
+  const double in_flight = in_flight_at_rate(row);
+  return !row.has("concurrency") || (in_flight > 0 && in_flight <= row.get<double>("concurrency"));
 }
 
 double requests_in_flight(const Row& row) {
   constexpr double unstated_requests = 1000;
   const double most = row.get_or("concurrency", row.get_or("requests", unstated_requests));
-  const double at_rate = to_real(row.plain_text("rate")).value_or(0) * measured_request_seconds(row);
+  const double at_rate = in_flight_at_rate(row);
   return at_rate > 0 ? std::min(at_rate, most) : most;
 }
 

@@ -42,8 +42,9 @@ std::optional<std::string> model_of_checkpoint(std::string_view checkpoint, cons
 /// The `precision` that such a name states, such as "fp8". Empty if it states none.
 std::string_view precision_of_checkpoint(std::string_view checkpoint);
 
-/// The time to a whole answer that a row's times add up to. Zero if it has no time per token.
-double measured_request_seconds(const Row& row);
+/// Whether a rate paces the row's requests. Where it gives a concurrency too, Little's law tells which was
+/// the limit.
+bool comes_at_a_rate(const Row& row);
 /// The requests that a row's service held at once, as far as the row tells.
 double requests_in_flight(const Row& row);
 

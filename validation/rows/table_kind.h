@@ -50,6 +50,7 @@ struct TableKind {
   std::vector<std::string_view> marks;
 
   [[nodiscard]] bool is_serving() const { return name.starts_with("serving"); }
+  [[nodiscard]] bool is_latency() const { return name == "serving_latency"; }
   /// Each becomes a column `predicted_COLUMN`. The first is `predicted` too.
   [[nodiscard]] std::span<const Output> outputs_of(const Table& table) const;
   /// Empty if the row does not say.

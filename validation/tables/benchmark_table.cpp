@@ -106,7 +106,6 @@ ServiceSettings cells_of_benchmark(const ServingBenchmark& run, const Position& 
   const bool has_precision = settle_precision(cells, run, catalog);
   require_service(cells, has_precision, position, catalog);
   add_measured_cells(cells, run, position);
-  cells["run"] = fmt::format("{}:{}", position.source->name, run.line);
   cells.try_emplace("source", fmt::format("{} benchmark", run.tool));
   if (run.failed > 0 || !run.doubt.empty()) {
     cells["graded"] = "0";

@@ -22,7 +22,7 @@ bool is_serving_result(std::string_view text) {
          holds(text, "\"completed\"");
 }
 
-/// Python writes `Infinity` and `NaN`, which JSON lacks. Each becomes `null`.
+/// Python writes `Infinity` and `NaN`, which JSON lacks. Each is put in quotes.
 std::string without_python_numbers(std::string_view text) {
   std::string json;
   json.reserve(text.size());
@@ -36,7 +36,8 @@ std::string without_python_numbers(std::string_view text) {
     const std::string_view taken =
         word != words.end() ? *word : text.substr(0, quoted && text.front() == '\\' ? 2 : 1);
     quoted = quoted != (taken == "\"");
-    json += word != words.end() ? "null" : taken;
+    const std::string_view quote = word != words.end() ? "\"" : "";
+    json.append(quote).append(taken).append(quote);
     text.remove_prefix(taken.size());
   }
   return json;
@@ -95,7 +96,7 @@ void read_vllm_labels(const JsonPart& json, BenchmarkCells& cells) {
     const auto column = columns_by_argument.find(name);
     const bool is_argument = column != columns_by_argument.end();
     if (const std::string text = JsonPart{value}.text("");
-        (is_argument || value.is_string()) && !text.empty() && !name.empty() &&
+        (is_argument || value.is_string()) && !text.empty() && text != "NaN" && !name.empty() &&
         std::ranges::count(own, name) == 0 && cells.size() < most_labels) {
       cells[is_argument ? std::string{column->second} : name] = text;
     }
@@ -246,8 +247,15 @@ void read_benchmark_requests(const JsonPart& json, const Position& position, Ser
     const double total = benchmark_amount(json, fmt::format("/total_{}_tokens", side));
     set_amount(run.cells, side + "_tokens", std::max(1.0, total / std::max(completed, 1.0)));
   }
-  set_amount(run.cells, "rate", benchmark_amount(json, "/request_rate"));
-  set_amount(run.cells, "concurrency", benchmark_amount(json, "/max_concurrency"));
+  for (const auto& [column, key] : {std::pair{"rate", "request_rate"}, {"concurrency", "max_concurrency"}}) {
+    const std::string path = std::string{"/"} + key;
+    const std::string text = json.text(path);
+    const bool is_unlimited = text.empty() || text == "inf" || text == "Infinity" || text == "trace";
+    if (!is_unlimited && !(json.number(path) && begins_with_digit(text))) {
+      position.fail(fmt::format("'{}' is no amount; give the file as the benchmark wrote it", key));
+    }
+    set_amount(run.cells, column, benchmark_amount(json, path));
+  }
 }
 
 ServingBenchmark read_serving_run(const JsonPart& json, const Position& position) {

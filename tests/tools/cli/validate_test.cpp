@@ -77,6 +77,30 @@ TEST_CASE("a log with wrong values fails the check, and calibrates nothing") {
   CHECK_FALSE(std::filesystem::exists(folder.path() / "site.yaml"));
 }
 
+TEST_CASE("a serving benchmark's result is imported, judged and calibrated to") {
+  const TemporaryFolder folder;
+  const auto result = [](int completed) {
+    return fmt::format(
+        R"({{"backend": "vllm", "model_id": "Qwen/Qwen3-0.6B-FP8", "num_prompts": 2, "completed": {},)"
+        R"( "total_input_tokens": 20, "total_output_tokens": 8, "output_throughput": 2,)"
+        R"( "mean_ttft_ms": 1000, "mean_tpot_ms": 1000}})",
+        completed);
+  };
+  folder.write("slow.json", result(2));
+  folder.write("failed.json", result(1));
+  const auto says = [&folder](const std::string& command, int status, const char* words) {
+    const CommandOutcome outcome = run_rackcast(folder, command);
+    CHECK(outcome.status == status);
+    CHECK((outcome.output + outcome.errors).c_str() == doctest::Contains(words));
+  };
+  const std::string service = " --cluster dgx-h100 --set tp=1";
+  says("import failed.json", 0, "failed.json:1: 1 of 2 requests failed");
+  says("validate slow.json --tolerance 15%", 2, "GPU or tensor parallelism");
+  says("validate slow.json --tolerance 15%" + service, 4, "slow.json:1 is slow");
+  says("validate failed.json --tolerance 15% --json" + service, 4, "requests_failed");
+  says("calibrate slow.json -o site.yaml" + service, 0, "Stage serving");
+}
+
 TEST_CASE("validate refuses bad options with their remedy") {
   const MeasuredSite site{1, 1};
   for (const auto& [options, message] : {std::pair{"--tolerance 10", "write 10% or 0.1"},
