@@ -179,7 +179,7 @@ KernelCost cost_of(const GpuSpec& gpu, const Attention& attention, GpuOffer offe
     // Half of the ramp is lost by a call that streams for as long as it lasts.
     const double streaming = cost.hbm_bytes / gpu.memory_bandwidth.bytes_per_s();
     const double ramp = spec.call_ramp.seconds();
-    cost.seconds += spec.call_latency.seconds() + ramp * streaming / (streaming + ramp);
+    cost.seconds += spec.call_latency.seconds() + (ramp > 0 ? ramp * streaming / (streaming + ramp) : 0);
   } else {
     cost = unfused_attention_cost(gpu, attention, offer);
   }
