@@ -65,10 +65,16 @@ std::vector<Fold> thirds(std::span<const RowPlace> places) {
     return folds;
   }
   folds.clear();
-  const std::size_t parts = places.size() > 1 ? std::min(most_parts, places.size()) : 0;
+  // The measured columns of one row stay together.
+  RowList starts = every_row(places);
+  std::erase_if(starts, [places](std::size_t place) { return places[place].repeats_row; });
+  const std::size_t count = starts.size();
+  starts.push_back(places.size());
+  const std::size_t parts = count > 1 ? std::min(most_parts, count) : 0;
   for (std::size_t part = 0; part < parts; ++part) {
-    RowList rows((part + 1) * places.size() / parts - part * places.size() / parts);
-    std::iota(rows.begin(), rows.end(), part * places.size() / parts);
+    const std::size_t first = starts[part * count / parts];
+    RowList rows(starts[(part + 1) * count / parts] - first);
+    std::iota(rows.begin(), rows.end(), first);
     folds.push_back({"rows", fmt::format("part {} of {}", part + 1, parts), std::move(rows)});
   }
   return folds;
