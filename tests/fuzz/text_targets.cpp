@@ -292,8 +292,15 @@ TextSeeds request_seeds() {
 void parse_request_traces(std::string_view bytes) {
   const std::string text = fuzzed_text(bytes);
   formats::describe_request_trace(text, "fuzz", Record{});
-  for (const workload::RequestTrace::Entry& entry : formats::parse_request_trace(text, "fuzz").entries) {
+  const workload::RequestTrace trace = formats::parse_request_trace(text, "fuzz");
+  for (const workload::RequestTrace::Entry& entry : trace.entries) {
     insist_on_amount(entry.seconds);
+    if (trace.prefixes) {
+      // A prefix stays within its prompt, and within the trace's blocks.
+      insist_on_amount(entry.input_tokens - entry.prefix.tokens);
+      const double blocks_after = std::ssize(trace.prefixes->hashes) - entry.prefix.first_block;
+      insist_on_amount(blocks_after * trace.prefixes->block_tokens - entry.prefix.tokens);
+    }
   }
 }
 

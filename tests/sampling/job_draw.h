@@ -67,13 +67,14 @@ private:
 
   std::int64_t bytes() { return dice_.one_in(25) ? 0 : dice_.scaled(packets_ ? 2e6 : 4e9); }
 
-  Mapping nccl() {
+  /// Forcing NVLS is refused for a service whose ranks lie unevenly over nodes.
+  Mapping nccl(bool may_force_nvls = true) {
     std::string algorithms = "ring|tree|pat";
     const bool infiniband = topology_.fabric_kind() == catalog::FabricKind::infiniband;
     algorithms += infiniband ? "|sharp" : "";
     if (node_.interior == catalog::Interior::nvswitch && node_.gpu.generation.nvswitch_reduces &&
         !confined_) {
-      algorithms += infiniband ? "|nvls_tree|nvls" : "|nvls_tree";
+      algorithms += infiniband && may_force_nvls ? "|nvls_tree|nvls" : "|nvls_tree";
     }
     return Mapping{dice_}
         .maybe("algorithm", algorithms, 4)
@@ -232,7 +233,7 @@ private:
     } else {
       job.maybe("preferred_batch", "[2]|[2, 4]").maybe("queue_delay", "0s|2ms").maybe("instances", "2|3");
     }
-    return {job.set("requests", requests).set("nccl", nccl()).text(), gpus};
+    return {job.set("requests", requests).set("nccl", nccl(topology_.node_count() == 1)).text(), gpus};
   }
 
   DrawnJob replay(int room) {

@@ -12,6 +12,11 @@ inline std::string small_service(const std::string& keys,
   return top + "\njobs:\n  - serve: {model: {base: llama3-8b, layers: 4}, " + keys + "}\n";
 }
 
+/// Without overheads, requests that come together reach the scheduler together.
+inline std::string ideal_service(const std::string& keys) {
+  return small_service(keys, "overheads: false\ncluster: {node: dgx-h100}");
+}
+
 inline double served(const Result& result, const std::string& key) {
   return result.number("jobs.0." + key);
 }

@@ -235,6 +235,9 @@ private:
     warn_if(config_.pp > 1,
             "no measured run checks serving in a pipeline, whose throughput is likely to be overstated");
     warn_if(config_.model.experts > 0, "no measured run checks serving with experts");
+    warn_if(config_.prefill.has_value(), "no measured run checks separate prefill");
+    warn_if(config_.attention_dp > 1, "no measured run checks data-parallel attention");
+    warn_if(config_.speculation.has_value(), "no measured run checks speculative decoding");
     for (const std::string& caveat : format_caveats(config_, *gpu_)) {
       world_->warnings.add(caveat + "; see docs/engines.md");
     }

@@ -11,7 +11,7 @@ namespace rackcast::scenario {
 namespace {
 
 Result run_cached(const std::string& keys) {
-  return run(small_service("prefix_cache: true, " + keys));
+  return run(ideal_service("prefix_cache: true, " + keys));
 }
 
 TEST_CASE("a shared prefix is computed once, in whole pages and short of the last token") {

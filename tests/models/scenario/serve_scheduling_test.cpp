@@ -10,8 +10,7 @@ namespace rackcast::scenario {
 namespace {
 
 Result run_with_experts(const std::string& keys) {
-  return run(small_service(keys, "overheads: false\ncluster: {node: dgx-h100}"),
-             {{"jobs.0.serve.model", "{base: mixtral-8x7b, layers: 4}"}});
+  return run(ideal_service(keys), {{"jobs.0.serve.model", "{base: mixtral-8x7b, layers: 4}"}});
 }
 
 TEST_CASE("each group of attention_dp has its own batch and cache, and all step together") {
@@ -51,7 +50,7 @@ TEST_CASE("the groups wait for the slowest, whether it prefills or decodes") {
 
 TEST_CASE("prompts that go first stop the decodes, and held prompts wait their iterations") {
   const auto batches = [](const std::string& engine, const std::string& keys) {
-    return served(run(small_service("engine: {" + engine + "}, " + keys)), "batches");
+    return served(run(ideal_service("engine: {" + engine + "}, " + keys)), "batches");
   };
   // Apart, three prompts take an iteration each, and then all decode 99 times. Mixed, the second takes
   // 99 + 1 tokens and the third 98 + 2, so the last prompt ends in the fourth.
@@ -70,7 +69,7 @@ TEST_CASE("prompts that go first stop the decodes, and held prompts wait their i
 TEST_CASE("admission by estimate keeps room for the tokens to come") {
   const auto with = [](const std::string& policy) {
     return run(
-        small_service("engine: {kv_block_tokens: 1, kv_policy: " + policy +
+        ideal_service("engine: {kv_block_tokens: 1, kv_policy: " + policy +
                       "}, kv_tokens: 1000, requests: {count: 2, input_tokens: 100, output_tokens: 500}"));
   };
   CHECK(served(with("preempt"), "queue_s.max") == 0);
@@ -83,10 +82,9 @@ TEST_CASE("admission by estimate keeps room for the tokens to come") {
 TEST_CASE("a prompt's chunks follow each other through a pipeline") {
   const auto first_token = [](int stages) {
     return served(
-        run(small_service(fmt::format("parallel: {{pp: {}}}, max_batch_tokens: 256, requests: {{count: 1, "
+        run(ideal_service(fmt::format("parallel: {{pp: {}}}, max_batch_tokens: 256, requests: {{count: 1, "
                                       "input_tokens: 4096, output_tokens: 1}}",
-                                      stages),
-                          "overheads: false\ncluster: {node: dgx-h100}"),
+                                      stages)),
             {{"jobs.0.serve.model.layers", "32"}}),
         "first_token_s.max");
   };
@@ -97,13 +95,13 @@ TEST_CASE("a prompt's chunks follow each other through a pipeline") {
 TEST_CASE("decoding requests spread over a pipeline's lanes") {
   // One pass takes all 12 prompts. Each of 4 lanes then decodes 3 requests, 9 times.
   const Result result =
-      run(small_service("parallel: {pp: 4}, requests: {count: 12, input_tokens: 10, output_tokens: 10}"));
+      run(ideal_service("parallel: {pp: 4}, requests: {count: 12, input_tokens: 10, output_tokens: 10}"));
   CHECK(served(result, "batches") == 1 + 4 * 9);
 }
 
 TEST_CASE("speculation gives the tokens a pass that its acceptance implies") {
   const auto with = [](int tokens, double acceptance, const std::string& keys) {
-    return run(small_service(
+    return run(ideal_service(
         fmt::format("speculation: {{tokens: {}, acceptance: {}}}, {}", tokens, acceptance, keys)));
   };
   const Result usual = with(3, 0.8, "requests: {count: 50, input_tokens: 10, output_tokens: 2000}");
@@ -119,7 +117,7 @@ TEST_CASE("speculation gives the tokens a pass that its acceptance implies") {
 
 TEST_CASE("draft tokens take pages, even those that are rejected") {
   const TemporaryFolder folder;
-  const Result result = run(small_service("speculation: {tokens: 3, acceptance: 0}, engine: {kv_policy: "
+  const Result result = run(ideal_service("speculation: {tokens: 3, acceptance: 0}, engine: {kv_policy: "
                                           "preempt, kv_block_tokens: 1}, kv_tokens: 100, "
                                           "requests: {trace: " +
                                           folder.write("t.csv", "isl,osl\n2,11\n2,20\n").string() + "}"));

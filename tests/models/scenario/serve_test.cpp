@@ -60,7 +60,7 @@ TEST_CASE("a served model has the weights that training counts") {
 }
 
 TEST_CASE("continuous batching takes as many iterations as worked out by hand") {
-  const auto batches = [](const std::string& keys) { return served(run(small_service(keys)), "batches"); };
+  const auto batches = [](const std::string& keys) { return served(run(ideal_service(keys)), "batches"); };
   // One iteration for all the prompts, then nine that decode.
   CHECK(batches("requests: {count: 4, input_tokens: 100, output_tokens: 10}") == 10);
   // Two at a time, twice.
@@ -83,7 +83,7 @@ TEST_CASE("a paged cache pre-empts the newest request and computes it again") {
   // Four pages of 16. Both prompts take a page, and both grow into a second at the first decode. After 17
   // tokens each has filled two, so the second is evicted. The first needs 13 more iterations; then the second
   // is prefilled with its 33 tokens, which gives its 18th, and needs 12 more: 17 + 13 + 1 + 12.
-  const Result result = run(small_service(
+  const Result result = run(ideal_service(
       "engine: vllm, kv_tokens: 64, requests: {count: 2, input_tokens: 16, output_tokens: 30}"));
   CHECK(served(result, "kv_cache.preemptions") == 1);
   CHECK(served(result, "batches") == 43);
@@ -181,11 +181,9 @@ TEST_CASE("parallel replicas send what their layers call for") {
 
 TEST_CASE("replicas and pipeline stages multiply throughput") {
   const std::string yaml =
-      small_service("max_batch: 16, requests: {count: 128, input_tokens: 64, output_tokens: 64}");
-  // A host that works ahead hides all its passes but the first, so this one does not.
+      ideal_service("max_batch: 16, requests: {count: 128, input_tokens: 64, output_tokens: 64}");
   const auto with = [&yaml](const std::string& key, const char* count) {
-    return served(run(yaml, {{"jobs.0.serve.engine.overlap_host", "false"}, {"jobs.0.serve." + key, count}}),
-                  "time_s");
+    return served(run(yaml, {{"jobs.0.serve." + key, count}}), "time_s");
   };
   CHECK(with("replicas", "4") == near(with("replicas", "1") / 4));
   CHECK(with("parallel.dp", "2") == near(with("replicas", "1") / 2));
