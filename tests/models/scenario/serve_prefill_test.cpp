@@ -89,6 +89,20 @@ TEST_CASE("a full pool of decoding replicas holds up the prompts") {
   CHECK(served(result, "time_s") == near(alone + 3 * (prompt_wire_s + std::max(prompt, decoding))));
 }
 
+TEST_CASE("cost and energy count the replicas that prefill") {
+  // With answers of one token, the job's own replica runs no pass at all.
+  const std::string yaml = ideal_service("requests: {count: 200, input_tokens: 1000, output_tokens: 1}") +
+                           "operations: {duration: 1h, failures: none}\n";
+  const Result alone = run(yaml);
+  const Result apart = run(yaml, {{"jobs.0.serve.prefill.replicas", "1"}});
+  const auto added_watts = [](const Result& result) {
+    return result.number("operations.power.running_w") - result.number("operations.power.idle_w");
+  };
+  CHECK(added_watts(alone) > 0);
+  CHECK(added_watts(apart) == near(added_watts(alone), 0.05));
+  CHECK(served(apart, "cost_per_million_tokens") == near(2 * served(alone, "cost_per_million_tokens"), 0.1));
+}
+
 TEST_CASE("a service whose decoding replicas fall behind says so") {
   const std::string yaml = split_service("prefill: {}, max_batch: 1");
   const Result result =
@@ -115,6 +129,19 @@ TEST_CASE("passes beside transfers keep their shortcut, and agree with running e
     }
     CHECK(quick.number("engine.events") < exact.number("engine.events") / 3);
   });
+}
+
+TEST_CASE("passes run on the links where transfers load those heavily") {
+  // Cached prompts take little work, but all of their KV caches cross PCIe, as the all-reduces do.
+  const std::string yaml = small_service("parallel: {tp: 4}, prefill: {parallel: {tp: 4}}, prefix_cache: "
+                                         "true, requests: {count: 40, concurrency: 8, "
+                                         "input_tokens: 4000, shared_prefix: 3900, output_tokens: 10}",
+                                         "overheads: false\ncluster: {node: pcie-l40s}");
+  const Result quick = run(yaml);
+  const Result exact = simulate(scenario_of(yaml), {.exact = true});
+  CHECK(served(quick, "time_s") == near(served(exact, "time_s"), 0.02));
+  CHECK(served(quick, "first_token_s.mean") == near(served(exact, "first_token_s.mean"), 0.02));
+  CHECK(quick.number("engine.events") > exact.number("engine.events") / 10);
 }
 
 } // namespace
