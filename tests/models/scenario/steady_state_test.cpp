@@ -136,7 +136,7 @@ TEST_CASE("a service repeats without a break, so its empty start and its last an
   // Ten requests take 10 ms to arrive, and about as long again to be answered.
   CHECK(steady_requests_per_s("requests: {rate: 1000/s, count: 10, " + lengths) == near(1000, 0.01));
   // With batches of one, an overloaded server answers one request in the time that one takes alone.
-  const std::string serial = "engine: {overlap_host: false}, ";
+  const std::string serial = "engine: {overlap_host: false, request_time: 0s, tokenising_time: 0s}, ";
   const double capacity = steady_requests_per_s(serial + "requests: {count: 1, " + lengths);
   for (const char* load : {"requests: {rate: 5000/s, count: 7, ", "requests: {concurrency: 3, count: 7, ",
                            "max_queue: 2, requests: {rate: 5000/s, count: 7, "}) {
