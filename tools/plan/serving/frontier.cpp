@@ -21,9 +21,9 @@ ServiceDesign smallest_unit(ServiceDesign design) {
   return design;
 }
 
-/// The best few shared layouts, the best separate pools and the quickest layout.
-std::vector<ServiceDesign> designs_to_load(const ServiceFindings& found) {
-  int shared = 3;
+/// The best few shared layouts, and the best separate pools.
+std::vector<ServiceDesign> leading_units(const ServiceFindings& found) {
+  int shared = 2;
   int separate = 1;
   std::vector<ServiceDesign> designs;
   for (const ServiceCandidate& candidate : found.candidates) {
@@ -31,38 +31,69 @@ std::vector<ServiceDesign> designs_to_load(const ServiceFindings& found) {
       designs.push_back(smallest_unit(candidate.design));
     }
   }
-  const auto is_quickest = [&](const ServiceDesign& one) {
-    return !one.prefill && one.pool.layout == found.quickest;
-  };
-  if (found.quickest && std::ranges::none_of(designs, is_quickest)) {
-    designs.push_back({{*found.quickest}});
-  }
   return designs;
 }
 
-void add_loads(ServiceTrials& trials, const Demand& demand, const ServiceDesign& design,
-               std::vector<FrontierPoint>& points) {
-  constexpr int load_step = 3;
-  constexpr int most_clients_a_queue = 4096;
-  constexpr double least_gain = 1.15;
-  const int queues = design.pool.replicas * design.pool.layout.attention_dp;
-  double last = 0;
-  for (int each = 1; each <= most_clients_a_queue; each *= load_step) {
-    const ServiceTrial trial = trials.run(design, demand.from_clients(each * queues), Surroundings::none);
-    const workload::ServeOutcome& served = trial.verdict.served;
-    if (served.per_token.mean <= 0) {
-      return;
+class FrontierTracer {
+public:
+  FrontierTracer(ServiceTrials& trials, const Demand& demand, const FrontierPoint& winner)
+      : trials_(trials), demand_(demand), points_{winner} {}
+
+  /// From one client for each queue until more bring little. A design that is only there for its speed stops
+  /// sooner, once it is beaten.
+  void load(const ServiceDesign& design, bool for_speed) {
+    constexpr int load_step = 3;
+    constexpr int most_clients_a_queue = 4096;
+    constexpr double least_gain = 1.1;
+    const int queues = design.pool.replicas * design.pool.layout.attention_dp;
+    double last = 0;
+    for (int each = 1; each <= most_clients_a_queue; each *= load_step) {
+      const std::optional<ServiceTrial> trial = simulate(design, each * queues);
+      if (!trial) {
+        return;
+      }
+      const workload::ServeOutcome& served = trial->verdict.served;
+      FrontierPoint& point = points_.emplace_back(point_at(design, served, trial->gpus()));
+      point.clients = each * queues;
+      // Clients that find the cache full only queue.
+      const bool queueing = served.queue.mean > served.latency.mean / 2;
+      if (queueing || point.per_gpu < least_gain * last || (for_speed && is_beaten(point))) {
+        return;
+      }
+      last = point.per_gpu;
     }
-    FrontierPoint& point = points.emplace_back(point_at(design, served, trial.gpus()));
-    point.clients = each * queues;
-    // Clients that find the cache full only queue.
-    const bool queueing = served.queue.mean > served.latency.mean / 4;
-    if (queueing || point.per_gpu < least_gain * last) {
-      return;
-    }
-    last = point.per_gpu;
   }
-}
+
+  [[nodiscard]] std::vector<FrontierPoint> frontier() const {
+    std::vector<FrontierPoint> kept = points_;
+    std::erase_if(kept, [this](const FrontierPoint& point) { return is_beaten(point); });
+    std::ranges::stable_sort(kept, {}, &FrontierPoint::per_user);
+    return kept;
+  }
+
+private:
+  /// Nothing if the model does not fit or suit the layout.
+  std::optional<ServiceTrial> simulate(const ServiceDesign& design, int clients) {
+    try {
+      ServiceTrial trial = trials_.run(design, demand_.from_clients(clients), Surroundings::none);
+      return trial.verdict.served.per_token.mean > 0 ? std::optional{std::move(trial)} : std::nullopt;
+    } catch (const Error&) {
+      trials_.progress().throw_if_stopped();
+      return std::nullopt;
+    }
+  }
+
+  [[nodiscard]] bool is_beaten(const FrontierPoint& point) const {
+    return std::ranges::any_of(points_, [&point](const FrontierPoint& other) {
+      return other.per_user >= point.per_user && other.per_gpu >= point.per_gpu &&
+             (other.per_user > point.per_user || other.per_gpu > point.per_gpu);
+    });
+  }
+
+  ServiceTrials& trials_;
+  const Demand& demand_;
+  std::vector<FrontierPoint> points_;
+};
 
 } // namespace
 
@@ -74,34 +105,29 @@ std::optional<FrontierPoint> point_of(const ServiceCandidate& candidate) {
 
 std::vector<FrontierPoint> trace_frontier(ServiceTrials& trials, const Demand& demand,
                                           const ServiceFindings& found) {
-  std::vector<FrontierPoint> points;
-  if (!point_of(found.candidates.front())) {
-    return points;
+  const std::optional<FrontierPoint> winner = point_of(found.candidates.front());
+  if (!winner) {
+    return {};
   }
-  for (const ServiceCandidate& candidate : found.candidates) {
-    if (const std::optional<FrontierPoint> point = point_of(candidate); point && candidate.confirmed) {
-      points.push_back(*point);
+  std::vector<ServiceDesign> designs = leading_units(found);
+  const std::size_t leaders = designs.size();
+  const OpenService& service = trials.service();
+  const std::vector<ReplicaLayout> layouts = service.layouts(service.fixed_pool);
+  for (const ReplicaLayout& layout : layouts) {
+    const auto is_it = [&layout](const ServiceDesign& one) {
+      return !one.prefill && one.pool.layout == layout;
+    };
+    if (service.may_share && layout.attention_dp == layouts.front().attention_dp &&
+        std::ranges::none_of(designs, is_it)) {
+      designs.push_back({{layout}});
     }
   }
-  const std::vector<ServiceDesign> designs = designs_to_load(found);
+  FrontierTracer tracer{trials, demand, *winner};
   for (std::size_t i = 0; i < designs.size(); ++i) {
     trials.progress().report(1.0 * i / designs.size(), "");
-    try {
-      add_loads(trials, demand, designs[i], points);
-    } catch (const Error& /*a_longer_request_does_not_fit*/) {
-      trials.progress().throw_if_stopped();
-    }
+    tracer.load(designs[i], i >= leaders && designs[i].devices() > designs.front().devices());
   }
-  std::ranges::stable_sort(points, std::greater{},
-                           [](const FrontierPoint& one) { return std::pair{one.per_user, one.per_gpu}; });
-  std::vector<FrontierPoint> frontier;
-  for (const FrontierPoint& point : points) {
-    if (frontier.empty() || point.per_gpu > frontier.back().per_gpu) {
-      frontier.push_back(point);
-    }
-  }
-  std::ranges::reverse(frontier);
-  return frontier;
+  return tracer.frontier();
 }
 
 } // namespace rackcast::plan

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <set>
 
 namespace rackcast::plan {
@@ -65,7 +64,7 @@ private:
       if (last && before && *last > *before &&
           *last > std::max(screen_error, question_.most_over_best) * best_gpus()) {
         needs_[{layout.tp, layout.attention_dp}] = screen_error * *last;
-        reject(layout, "not simulated, since narrower layouts did worse as they widened");
+        pass_over(layout, "narrower layouts did worse as they widened");
         return true;
       }
     }
@@ -175,16 +174,13 @@ private:
 
   void size(const ReplicaLayout& layout) {
     if (!service_.sliced() && most_replicas(layout.devices()) == 0) {
-      reject(layout, "one replica has too many GPUs to win");
+      pass_over(layout, "one replica has too many GPUs to win");
       return;
     }
     const ServiceTrial alone =
         trials_.run(one_of(layout, workload::most_requests), demand_.unloaded(), Surroundings::none);
     const workload::ServeOutcome& unloaded = alone.verdict.served;
-    if (unloaded.per_token.mean < quickest_s_) {
-      quickest_s_ = unloaded.per_token.mean;
-      found_.quickest = layout;
-    }
+
     if (const std::optional<std::string> reason = too_slow(alone.verdict)) {
       reject(layout, "even one at a time, " + *reason);
       return;
@@ -221,12 +217,18 @@ private:
 
   void give_up(const ReplicaLayout& layout, double each, const std::map<int, ServiceTrial>& made) {
     if (made.empty()) {
-      reject(layout, "one replica has too many GPUs to win");
+      pass_over(layout, "one replica has too many GPUs to win");
       return;
     }
     const auto& [replicas, last] = *made.rbegin();
     needs_.try_emplace({layout.tp, layout.attention_dp}, replicas * each * last.verdict.pressure);
-    reject(layout, fmt::format("with {}, {}", counted(replicas, "replica"), last.verdict.shortfall()));
+    const bool outrun = !last.idle && (!found_.sized.empty() || question_.has_rival);
+    reject(layout, fmt::format("with {}, {}{}", counted(replicas, "replica"), last.verdict.shortfall(),
+                               outrun ? ", and more would not win" : ""));
+  }
+
+  void pass_over(const ReplicaLayout& layout, const std::string& reason) {
+    found_.rejected.push_back({layout, question_.role, reason, false});
   }
 
   void reject(const ReplicaLayout& layout, const std::string& reason) {
@@ -242,7 +244,6 @@ private:
   std::set<ReplicaLayout> tried_;
   /// The GPUs that the first layout of each tp and attention_dp needs, or a guess at them.
   std::map<Width, double> needs_;
-  double quickest_s_ = std::numeric_limits<double>::infinity();
 };
 
 } // namespace

@@ -26,6 +26,8 @@ struct RejectedLayout {
   ReplicaLayout layout;
   PoolRole role = PoolRole::shared;
   std::string reason;
+  /// False for one that was passed over.
+  bool simulated = true;
 };
 
 struct ScreenQuestion {
@@ -37,14 +39,15 @@ struct ScreenQuestion {
   double most_over_best = 1;
   /// Whether to try every layout, however poorly its neighbours do.
   bool exhaustive = false;
+  /// Whether `most_gpus` follows from another design that meets the target.
+  bool has_rival = false;
 };
 
 struct ScreenFindings {
   /// Fewest GPUs first.
   std::vector<ScreenedLayout> sized;
   std::vector<RejectedLayout> rejected;
-  /// The layout with the shortest time per token when it has one request at a time.
-  std::optional<ReplicaLayout> quickest;
+
   /// One layout may just not suit the model or the cluster, so this is set only if none does.
   std::exception_ptr first_error;
 };

@@ -47,6 +47,7 @@ public:
     }
     enter_part(0.6, 1, "the whole service");
     settle();
+    std::ranges::stable_partition(found_.rejected, &RejectedLayout::simulated);
     for (const ServiceLead& lead : leads_) {
       found_.candidates.push_back(lead.candidate);
     }
@@ -95,7 +96,7 @@ private:
     enter_part(0, 0.3, "one replica");
     const ScreenFindings shared =
         screen(demand_, {PoolRole::shared, {}, most_service_gpus, most_over_best, exhaustive_});
-    found_.quickest = shared.quickest;
+
     for (const ScreenedLayout& each : shared.sized) {
       add_lead(each, nullptr);
     }
@@ -109,14 +110,14 @@ private:
     enter_part(0.3, 0.4, "one prefill replica");
     const Demand prompts = demand_.prompts_only();
     const ScreenFindings prefill =
-        screen(prompts, {PoolRole::prefill, {}, most_gpus, most_over_best, exhaustive_});
+        screen(prompts, {PoolRole::prefill, {}, most_gpus, most_over_best, exhaustive_, !leads_.empty()});
     if (prefill.sized.empty()) {
       return;
     }
     enter_part(0.4, 0.6, "one decode replica");
     const ScreenedLayout& best = prefill.sized.front();
-    const ScreenFindings decode =
-        screen(demand_, {PoolRole::decode, best.pool, most_gpus - best.gpus, most_over_best, exhaustive_});
+    const ScreenFindings decode = screen(demand_, {PoolRole::decode, best.pool, most_gpus - best.gpus,
+                                                   most_over_best, exhaustive_, !leads_.empty()});
     for (std::size_t i = 0; i < std::min(kept, prefill.sized.size()); ++i) {
       for (std::size_t j = 0; j < std::min(kept, decode.sized.size()); ++j) {
         add_lead(decode.sized[j], &prefill.sized[i]);

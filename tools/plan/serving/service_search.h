@@ -22,8 +22,7 @@ struct ServiceFindings {
   /// That run of the first.
   ServiceTrial as_written;
   std::vector<RejectedLayout> rejected;
-  /// The shared layout with the shortest time per token, whether or not it meets the target.
-  std::optional<ReplicaLayout> quickest;
+
   /// Where there is no candidate, a mistake in the scenario that is the reason.
   std::exception_ptr error;
 };

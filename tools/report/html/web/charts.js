@@ -39,8 +39,29 @@ function chartAsTable(parent, { x, y, series }) {
   table(details, ["<", x.title ?? "time", y.title ?? ""], rows, 1000);
 }
 
+// Writes each point's `note` beside it, where that covers no earlier note.
+const pointNotes = {
+  id: "pointNotes",
+  afterDatasetsDraw(drawn) {
+    const { ctx, chartArea } = drawn;
+    const taken = [];
+    ctx.save();
+    ctx.font = `11px ${Chart.defaults.font.family}`;
+    drawn.data.datasets.forEach((dataset, i) => drawn.isDatasetVisible(i) && dataset.data.forEach(({ source: { note } }, j) => {
+      if (!note) return;
+      const [dot, width] = [drawn.getDatasetMeta(i).data[j], ctx.measureText(note).width];
+      const box = { x: Math.min(dot.x + 7, chartArea.right - width), y: Math.max(dot.y - 7, chartArea.top + 10), width };
+      if (taken.some((other) => Math.abs(other.y - box.y) < 12 && box.x < other.x + other.width + 4 && other.x < box.x + width + 4)) return;
+      taken.push(box);
+      ctx.fillStyle = dataset.borderColor;
+      ctx.fillText(note, box.x, box.y);
+    }));
+    ctx.restore();
+  },
+};
+
 // An axis is {title, format, log, zero, min, max, ticks} or {title, labels}. A series is {label, points, colour,
-// style, radius}, whose points are {x, y, tip}; `style` is "line", "marked", "steps", "dashed" or "dots".
+// style, radius}, whose points are {x, y, tip, note}; `style` is "line", "marked", "steps", "dashed" or "dots".
 // A "band" shades the space between its points and those of the series before it, which is an "edge".
 // A series without a label is a guide, and is left out of the legend.
 function chart(parent, { x, y, series, tall = false }) {
@@ -74,6 +95,7 @@ function chart(parent, { x, y, series, tall = false }) {
   new Chart(canvas, {
     type: "scatter",
     data: { datasets },
+    plugins: [pointNotes],
     options: {
       animation: false,
       maintainAspectRatio: false,

@@ -12,7 +12,8 @@ function drawServiceFrontier(main, plan) {
   const colours = palette.filter((_, index) => index !== 3);
   const x = { title: "output tokens a second for each user", format: (value) => digits(value, 3) };
   const draw = (node, key, y) => {
-    const pointOf = (each) => ({ x: each.user_tokens_per_s, y: each[key], tip: `${each.layout}, under ${frontierLoad(each)}` });
+    const pointOf = (each) => ({ x: each.user_tokens_per_s, y: each[key], tip: `${each.layout}, under ${frontierLoad(each)}`,
+      note: each.prefill ? `${each.prefill.replicas} × (${each.prefill.each}) → ${each.replicas} × (${each.each})` : each.each });
     chart(node, {
       tall: true, x, y,
       series: [{ label: "the winner", style: "dots", radius: 8, colour: "#c2453e", points: [pointOf(winner)] },
@@ -22,12 +23,12 @@ function drawServiceFrontier(main, plan) {
     });
   };
   draw(section(main, "Tokens for each GPU against tokens for each user",
-    "Higher and further right is better. Each point is one layout under one load, whatever the target. The winner keeps room for bursts, so it may lie below its curve."),
+    "Higher and further right is better. Each point is one layout under one load, whatever the target; an arrow leads from prefill to decode. The winner keeps room for bursts, so it may lie below its curve."),
   "gpu_tokens_per_s", { title: "output tokens a second for each GPU", format: large });
-  const priced = clusters.every((cluster) => cluster.frontier[0].cost_per_million_tokens > 0);
-  if (priced) {
+  const least = Math.min(...clusters.map((cluster) => cluster.frontier[0].cost_per_million_tokens));
+  if (least > 0) {
     draw(section(main, "The cost of speed", "The same points. Lower and further right is better."),
-      "cost_per_million_tokens", { title: `${plan.currency} a million output tokens`, format: (value) => digits(value, 3), log: true });
+      "cost_per_million_tokens", { title: `${plan.currency} a million output tokens`, format: (value) => digits(value, 3), log: true, min: 0.7 * least });
   }
   table(section(main, "The points of the frontier"),
     [...(several ? ["<cluster"] : []), "<layout", "<load", "each user", "each GPU", "a million tokens", "p99 first token"],
