@@ -70,7 +70,7 @@ private:
   void add_mapping(const Record& schema, const Keys& keys, std::string_view form) const {
     const Record mapping = form == "list of mappings" ? schema.child("items") : schema;
     add_keys(mapping, keys);
-    if (form == "mapping" || form == "list of mappings") {
+    if (form == "mapping" || form == "list of mappings" || form == "mapping, `auto` or `none`") {
       mapping.set("additionalProperties", false);
     }
   }

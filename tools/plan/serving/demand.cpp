@@ -17,7 +17,9 @@ struct Demand::Effort {
   /// as far as `passes` of the model go.
   double misses;
   double passes;
+  /// The least that are judged, and the most in all.
   double fewest;
+  double most;
 };
 
 namespace {
@@ -149,6 +151,7 @@ RequestSample Demand::unloaded() const {
   RequestSample sample{lengths_of(source_.per_second ? requests : std::min(count_, requests)), target_,
                        for_prefill_};
   sample.source.concurrency = 1;
+  sample.at_once = true;
   cut_answers(sample.source, longest_answer);
   return sample;
 }
@@ -163,7 +166,7 @@ RequestSample Demand::stream(int thinning, int replicas, const Lifetime& lifetim
       std::max({effort.fewest, effort.lifetimes * in_service,
                 std::min(std::max(for_the_tail, requests_for_a_queue * replicas), affordable)});
   const double warm_up = std::max(effort.warm_up_lifetimes * rate * lifetime.longest, judged / 4);
-  const double most = std::min(most_sampled, rate * Time::horizon().seconds() / 2);
+  const double most = std::min(effort.most, rate * Time::horizon().seconds() / 2);
   const double scale = std::min(most / (warm_up + judged + in_service), 1.0);
 
   RequestSample sample{.target = target_,
@@ -185,8 +188,9 @@ RequestSample Demand::stream(int thinning, int replicas, const Lifetime& lifetim
 
 RequestSample Demand::share(int replicas, const Lifetime& lifetime) const {
   if (source_.per_second) {
-    return stream(replicas, 1, lifetime,
-                  {.lifetimes = 2, .warm_up_lifetimes = 1.25, .misses = 4, .passes = 5e4, .fewest = 100});
+    return stream(
+        replicas, 1, lifetime,
+        {.lifetimes = 2, .warm_up_lifetimes = 1.25, .misses = 4, .passes = 5e4, .fewest = 100, .most = 3e5});
   }
   RequestSample sample = as_written();
   RequestSource& source = sample.source;
@@ -206,9 +210,13 @@ RequestSample Demand::whole(int replicas, const Lifetime& lifetime) const {
   if (!source_.per_second) {
     return as_written();
   }
-  RequestSample sample =
-      stream(1, replicas, lifetime,
-             {.lifetimes = 8, .warm_up_lifetimes = 2, .misses = 100, .passes = 1e6, .fewest = 800});
+  RequestSample sample = stream(1, replicas, lifetime,
+                                {.lifetimes = 8,
+                                 .warm_up_lifetimes = 2,
+                                 .misses = 100,
+                                 .passes = 1e6,
+                                 .fewest = 800,
+                                 .most = most_sampled});
   sample.with_margin = true;
   return sample;
 }

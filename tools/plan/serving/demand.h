@@ -24,6 +24,8 @@ struct RequestSample {
   int cool_down = 0;
   /// Whether it must meet the target by more than its own sampling error.
   bool with_margin = false;
+  /// Whether it looks for the least latency, so that no request is held for its batch to fill.
+  bool at_once = false;
 };
 
 /// What is asked of a service, from which a plan draws samples. Requests at a rate are a stream without end,

@@ -98,8 +98,10 @@ ServiceTrial ServiceTrials::run(const ServiceDesign& design, const RequestSample
   design.apply_to(job.config);
   job.config.requests = sample.source;
   job.config.target = sample.target;
-  if (sample.source.concurrency && !service_.config().requests.concurrency) {
+  if (sample.source.concurrency) {
     job.config.max_queue.reset();
+  }
+  if (sample.at_once) {
     job.config.queue_delay.reset();
   }
   if (!design.pool.layout.mig.empty()) {

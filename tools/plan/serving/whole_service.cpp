@@ -95,7 +95,7 @@ ServiceTrial WholeService::grow_until_met(ServiceDesign design, const Judge& jud
         return made;
       }
       last_miss_ = describe_miss(made);
-      if (made.idle) {
+      if (made.idle || (!design.prefill && design.pool.replicas >= demand_.most_replicas())) {
         break;
       }
       // A first token may also wait for room to decode, so a pool that brought no relief gives way.
