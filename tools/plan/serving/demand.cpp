@@ -187,6 +187,14 @@ RequestSample Demand::stream(int thinning, int replicas, const Lifetime& lifetim
 }
 
 RequestSample Demand::share(int replicas, const Lifetime& lifetime) const {
+  if (source_.per_second && for_prefill_) {
+    // Prompts alone take few passes, and their queue is slow to settle.
+    RequestSample sample = stream(
+        replicas, 1, lifetime,
+        {.lifetimes = 8, .warm_up_lifetimes = 2, .misses = 25, .passes = 5e4, .fewest = 800, .most = 3e5});
+    sample.with_margin = true;
+    return sample;
+  }
   if (source_.per_second) {
     return stream(
         replicas, 1, lifetime,

@@ -1,5 +1,7 @@
 #include "tools/plan/serving/frontier.h"
 
+#include "sim/arithmetic.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -11,20 +13,16 @@ FrontierPoint point_at(const ServiceDesign& design, const workload::ServeOutcome
           served.first_token.p99};
 }
 
-/// One replica, or the fewest of two pools that keep about their ratio.
+/// One replica, or the fewest that decode which keep a prefill replica busy.
 ServiceDesign smallest_unit(ServiceDesign design) {
-  const double units = std::min(design.pool.replicas, design.prefill.value_or(design.pool).replicas);
-  design.pool.replicas = static_cast<int>(std::lround(design.pool.replicas / units));
-  if (design.prefill) {
-    design.prefill->replicas = static_cast<int>(std::lround(design.prefill->replicas / units));
-  }
+  design.pool.replicas = ceil_div(design.pool.replicas, design.prefill.value_or(design.pool).replicas);
   return design;
 }
 
-/// The best few shared layouts, and the best separate pools.
+/// The best two of shared layouts, and of separate pools.
 std::vector<ServiceDesign> leading_units(const ServiceFindings& found) {
   int shared = 2;
-  int separate = 1;
+  int separate = 2;
   std::vector<ServiceDesign> designs;
   for (const ServiceCandidate& candidate : found.candidates) {
     if ((candidate.design.prefill ? separate : shared)-- > 0) {
@@ -36,18 +34,25 @@ std::vector<ServiceDesign> leading_units(const ServiceFindings& found) {
 
 class FrontierTracer {
 public:
-  FrontierTracer(ServiceTrials& trials, const Demand& demand, const FrontierPoint& winner)
-      : trials_(trials), demand_(demand), points_{winner} {}
+  FrontierTracer(ServiceTrials& trials, const Demand& demand, const ServiceCandidate& winner)
+      : trials_(trials), demand_(demand), winner_(winner.verdict.served), points_{*point_of(winner)} {}
 
   /// From one client for each queue until more bring little. A design that is only there for its speed stops
-  /// sooner, once it is beaten.
-  void load(const ServiceDesign& design, bool for_speed) {
+  /// sooner, once it is beaten. A pool for prefill is scaled from the planned load to each of these.
+  void load(ServiceDesign design, bool for_speed) {
     constexpr int load_step = 3;
     constexpr int most_clients_a_queue = 4096;
     constexpr double least_gain = 1.1;
+    constexpr double far_slower = 4;
     const int queues = design.pool.replicas * design.pool.layout.attention_dp;
+    const int planned_prefill = design.prefill.value_or(design.pool).replicas;
+    double answer_s = winner_.latency.mean;
     double last = 0;
     for (int each = 1; each <= most_clients_a_queue; each *= load_step) {
+      if (design.prefill) {
+        const double of_planned_load = each * queues / answer_s / winner_.requests_per_s;
+        design.prefill->replicas = static_cast<int>(std::ceil(planned_prefill * of_planned_load));
+      }
       const std::optional<ServiceTrial> trial = simulate(design, each * queues);
       if (!trial) {
         return;
@@ -56,11 +61,15 @@ public:
       FrontierPoint& point = points_.emplace_back(point_at(design, served, trial->gpus()));
       point.clients = each * queues;
       // Clients that find the cache full only queue.
-      const bool queueing = served.queue.mean > served.latency.mean / 2;
-      if (queueing || point.per_gpu < least_gain * last || (for_speed && is_beaten(point))) {
+      const bool queueing = served.queue.mean > served.latency.mean / 4;
+      const bool may_stop = for_speed || point.per_user < points_.front().per_user / far_slower;
+      if (queueing || point.per_gpu < least_gain * last || (may_stop && is_beaten(point))) {
         return;
       }
       last = point.per_gpu;
+      // More clients will each wait longer.
+      constexpr double usual_slowing = 1.3;
+      answer_s = usual_slowing * (served.latency.mean - served.queue.mean);
     }
   }
 
@@ -92,6 +101,8 @@ private:
 
   ServiceTrials& trials_;
   const Demand& demand_;
+  const workload::ServeOutcome& winner_;
+  /// The winner's is the first.
   std::vector<FrontierPoint> points_;
 };
 
@@ -105,8 +116,7 @@ std::optional<FrontierPoint> point_of(const ServiceCandidate& candidate) {
 
 std::vector<FrontierPoint> trace_frontier(ServiceTrials& trials, const Demand& demand,
                                           const ServiceFindings& found) {
-  const std::optional<FrontierPoint> winner = point_of(found.candidates.front());
-  if (!winner) {
+  if (!point_of(found.candidates.front())) {
     return {};
   }
   std::vector<ServiceDesign> designs = leading_units(found);
@@ -122,7 +132,7 @@ std::vector<FrontierPoint> trace_frontier(ServiceTrials& trials, const Demand& d
       designs.push_back({{layout}});
     }
   }
-  FrontierTracer tracer{trials, demand, *winner};
+  FrontierTracer tracer{trials, demand, found.candidates.front()};
   for (std::size_t i = 0; i < designs.size(); ++i) {
     trials.progress().report(1.0 * i / designs.size(), "");
     tracer.load(designs[i], i >= leaders && designs[i].devices() > designs.front().devices());

@@ -45,26 +45,35 @@ public:
   }
 
 private:
-  using Width = std::pair<int, int>;
+  /// The times that tp and attention_dp are doubled.
+  using Doublings = std::pair<int, int>;
 
   [[nodiscard]] double best_gpus() const {
-    return found_.sized.empty() ? question_.most_gpus : found_.sized.front().gpus;
+    double gpus = question_.most_gpus;
+    for (const ScreenedLayout& each : found_.sized) {
+      gpus = std::min(gpus, each.safe_gpus);
+    }
+    return gpus;
   }
 
-  /// Whether doubling tp, or attention_dp, last led from a layout to a worse one that is out of the running.
+  /// Whether the step that leads to `layout` last led to a worse layout that is out of the running. A step
+  /// doubles tp or attention_dp, or gives tp a factor of two of attention_dp.
   bool widening_has_stopped_paying(const ReplicaLayout& layout) {
-    const auto need_at = [&](Width divisors) {
-      const bool divides = layout.tp % divisors.first == 0 && layout.attention_dp % divisors.second == 0;
-      const auto known = needs_.find({layout.tp / divisors.first, layout.attention_dp / divisors.second});
-      return divides && known != needs_.end() ? std::optional{known->second} : std::nullopt;
+    const auto need_at = [&](Doublings step, int times) {
+      const auto known = needs_.find({std::ldexp(layout.tp, -times * step.first),
+                                      std::ldexp(layout.attention_dp, -times * step.second)});
+      return known != needs_.end() ? std::optional{known->second} : std::nullopt;
     };
-    for (const auto& [half, quarter] : {std::pair{Width{2, 1}, Width{4, 1}}, {Width{1, 2}, Width{1, 4}}}) {
-      const std::optional<double> last = need_at(half);
-      const std::optional<double> before = need_at(quarter);
+    for (const Doublings& step : {Doublings{1, 0}, Doublings{0, 1}, Doublings{1, -1}}) {
+      if (step.second < 0 && layout.attention_dp == 1) {
+        continue; // Its tokens need no dispatch, so the trend may not hold.
+      }
+      const std::optional<double> last = need_at(step, 1);
+      const std::optional<double> before = need_at(step, 2);
       if (last && before && *last > *before &&
           *last > std::max(screen_error, question_.most_over_best) * best_gpus()) {
         needs_[{layout.tp, layout.attention_dp}] = screen_error * *last;
-        pass_over(layout, "narrower layouts did worse as they widened");
+        pass_over(layout, "similar layouts did ever worse on the way to it");
         return true;
       }
     }
@@ -204,7 +213,10 @@ private:
   }
 
   void keep(const ReplicaLayout& layout, int replicas, double each, const std::map<int, ServiceTrial>& made) {
-    ScreenedLayout sized{{layout, replicas}, replicas * each, made.at(replicas)};
+    constexpr double narrowly = 1.03;
+    const ServiceTrial& met = made.at(replicas);
+    const double safe = std::max(1.0 * replicas, std::ceil(replicas * met.verdict.pressure * narrowly));
+    ScreenedLayout sized{{layout, replicas}, replicas * each, safe * each, met};
     for (const auto& [fewer, trial] : made) {
       sized.clearly_too_few = trial.verdict.pressure > screen_error ? fewer : sized.clearly_too_few;
     }
@@ -243,7 +255,7 @@ private:
   ScreenFindings found_;
   std::set<ReplicaLayout> tried_;
   /// The GPUs that the first layout of each tp and attention_dp needs, or a guess at them.
-  std::map<Width, double> needs_;
+  std::map<std::pair<double, double>, double> needs_;
 };
 
 } // namespace

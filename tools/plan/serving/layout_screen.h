@@ -16,6 +16,8 @@ enum class PoolRole { shared, prefill, decode };
 struct ScreenedLayout {
   ReplicaPool pool;
   double gpus = 0;
+  /// With more replicas if it passed so narrowly that the whole service may miss.
+  double safe_gpus = 0;
   /// Of that one replica.
   ServiceTrial trial;
   /// The most replicas that missed by so much that the whole service would too.

@@ -13,12 +13,14 @@ constexpr double most_service_gpus = 8192;
 /// Among this few layouts, the runners-up are sized too, up to so many times the best one's GPUs.
 constexpr std::size_t few_layouts = 8;
 constexpr double far_behind = 2;
+constexpr double strictly_fewer = 0.999;
 /// Runners-up are confirmed while the search has taken fewer events than this.
 constexpr std::int64_t few_events = 500'000;
 
 struct ServiceLead {
   ServiceCandidate candidate;
   TooFew too_few;
+  double safe_gpus = 0;
   /// Its run in the scenario as it is written, once it has led.
   std::optional<ServiceTrial> as_written;
 
@@ -43,7 +45,10 @@ public:
       screen_shared(most_over_best);
     }
     if (service_.may_separate) {
-      screen_separate(leads_.empty() ? most_service_gpus : most_over_best * leads_.front().candidate.gpus);
+      screen_separate(leads_.empty()
+                          ? most_service_gpus
+                          : most_over_best *
+                                std::ranges::min_element(leads_, {}, &ServiceLead::safe_gpus)->safe_gpus);
     }
     enter_part(0.6, 1, "the whole service");
     settle();
@@ -72,11 +77,12 @@ private:
   }
 
   void add_lead(const ScreenedLayout& own, const ScreenedLayout* prefill) {
-    ServiceLead lead{{{own.pool}, own.gpus, 1, own.trial.verdict}, {own.clearly_too_few}};
+    ServiceLead lead{{{own.pool}, own.gpus, 1, own.trial.verdict}, {own.clearly_too_few}, own.safe_gpus};
     ServiceCandidate& candidate = lead.candidate;
     if (prefill != nullptr) {
       candidate.design.prefill = prefill->pool;
       candidate.gpus += prefill->gpus;
+      lead.safe_gpus += prefill->gpus;
       lead.too_few.prefill = prefill->clearly_too_few;
     }
     // A router that looks at loads or caches does better than the turns that one replica's share stands for.
@@ -102,10 +108,11 @@ private:
     }
   }
 
-  /// The pools' GPUs add up, so the best of each is the best together.
+  /// The pools' GPUs add up, so each is screened on its own. Prefill is sized closely, so its best will do.
   void screen_separate(double most_gpus) {
-    constexpr double strictly_fewer = 0.999;
+
     const double most_over_best = exhaustive_ ? far_behind : strictly_fewer;
+    constexpr std::size_t most_decode_layouts = 4;
     const std::size_t kept = exhaustive_ ? 3 : 1;
     enter_part(0.3, 0.4, "one prefill replica");
     const Demand prompts = demand_.prompts_only();
@@ -119,7 +126,7 @@ private:
     const ScreenFindings decode = screen(demand_, {PoolRole::decode, best.pool, most_gpus - best.gpus,
                                                    most_over_best, exhaustive_, !leads_.empty()});
     for (std::size_t i = 0; i < std::min(kept, prefill.sized.size()); ++i) {
-      for (std::size_t j = 0; j < std::min(kept, decode.sized.size()); ++j) {
+      for (std::size_t j = 0; j < std::min(most_decode_layouts, decode.sized.size()); ++j) {
         add_lead(decode.sized[j], &prefill.sized[i]);
       }
     }
@@ -131,7 +138,10 @@ private:
       std::ranges::stable_sort(leads_, {}, &ServiceLead::rank);
       auto lead =
           std::ranges::find_if(leads_, [](const ServiceLead& one) { return !one.candidate.confirmed; });
-      if (lead == leads_.end() || (lead != leads_.begin() && !can_afford_more())) {
+      if (std::ranges::none_of(leads_, [](const ServiceLead& one) { return one.candidate.confirmed; })) {
+        // A design that is sure to do well limits how far the others are followed.
+        lead = std::ranges::min_element(leads_, {}, &ServiceLead::safe_gpus);
+      } else if (lead == leads_.end() || (lead != leads_.begin() && !can_afford_more())) {
         lead = leads_.begin();
         if (lead->as_written) {
           return;
@@ -165,7 +175,8 @@ private:
         std::ranges::find_if(leads_, [](const ServiceLead& one) { return one.candidate.confirmed; });
     double most_gpus = most_service_gpus;
     if (rival != leads_.end()) {
-      most_gpus = std::max(rival->candidate.gpus * (can_afford_more() ? far_behind : 1), lead.candidate.gpus);
+      most_gpus = std::max(rival->candidate.gpus * (can_afford_more() ? far_behind : strictly_fewer),
+                           lead.candidate.gpus);
     }
     adopt(lead, whole_service(lead.candidate, most_gpus).size(lead.candidate.design, lead.too_few));
   }

@@ -102,7 +102,9 @@ ServiceTrial WholeService::grow_until_met(ServiceDesign design, const Judge& jud
       const bool in_vain = last && verdict.pressure > relief * last->second;
       const bool prefill = design.prefill && (in_vain ? !last->first : verdict.first_token_binds);
       int& replicas = prefill ? design.prefill->replicas : design.pool.replicas;
-      const double growth = std::clamp(verdict.pressure - 1, replica_tolerance * (step + 1), 1.0);
+      // The wait for a prefill replica falls steeply with its load.
+      const double growth =
+          std::clamp((verdict.pressure - 1) / (prefill ? 2 : 1), replica_tolerance * (step + 1), 1.0);
       replicas += std::max(1, static_cast<int>(growth * replicas));
       last = {prefill, verdict.pressure};
     } catch (const InputError& error) {
