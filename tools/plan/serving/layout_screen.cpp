@@ -196,7 +196,7 @@ private:
     }
     const double each = alone.gpus() * layout.devices() / alone.design.devices();
     Lifetime lifetime = guess_lifetime(unloaded);
-    constexpr double tolerance = 0.02;
+    constexpr double tolerance = 0.03;
     ReplicaRange range{.most = most_replicas(each), .tolerance = tolerance};
     // Against a rival, one simulation at the most that could win settles most layouts.
     range.start = !found_.sized.empty() && question_.most_over_best <= screen_error

@@ -154,8 +154,10 @@ private:
         trials_.progress().throw_if_stopped();
         const ServiceDesign& design = lead->candidate.design;
         const std::string reason = failure.what();
-        found_.rejected.push_back({design.pool.layout, design.prefill ? PoolRole::decode : PoolRole::shared,
-                                   reason.substr(0, reason.find('\n'))});
+        // Why a leader failed matters more than why the others did not lead.
+        found_.rejected.insert(found_.rejected.begin() + failed_leads_++,
+                               {design.pool.layout, design.prefill ? PoolRole::decode : PoolRole::shared,
+                                reason.substr(0, reason.find('\n'))});
       } catch (const InputError&) {
         found_.error = found_.error ? found_.error : std::current_exception();
       }
@@ -202,6 +204,7 @@ private:
   double to_;
   std::vector<ServiceLead> leads_;
   ServiceFindings found_;
+  int failed_leads_ = 0;
 };
 
 } // namespace

@@ -61,6 +61,9 @@ void refuse_training_goals(const Node& document, const scenario::PlanGoals& goal
   for (const ServiceOnCluster& cluster : clusters) {
     const std::string name = clusters.size() > 1 ? printable(cluster.service.name) + ", " : "";
     for (const RejectedLayout& rejected : cluster.found.rejected) {
+      if (!rejected.simulated) {
+        continue;
+      }
       message += fmt::format("\n  {}{}: {}", name, describe_rejected(rejected, cluster.service.sliced()),
                              rejected.reason);
     }

@@ -50,7 +50,8 @@ const pointNotes = {
     drawn.data.datasets.forEach((dataset, i) => drawn.isDatasetVisible(i) && dataset.data.forEach(({ source: { note } }, j) => {
       if (!note) return;
       const [dot, width] = [drawn.getDatasetMeta(i).data[j], ctx.measureText(note).width];
-      const box = { x: Math.min(dot.x + 7, chartArea.right - width), y: Math.max(dot.y - 7, chartArea.top + 10), width };
+      const y = dataset.data.at(-1).y > dataset.data[0].y ? dot.y + 15 : dot.y - 7; // Clear of a line that rises or falls.
+      const box = { x: Math.min(dot.x + 7, chartArea.right - width), y: Math.max(y, chartArea.top + 10), width };
       if (taken.some((other) => Math.abs(other.y - box.y) < 12 && box.x < other.x + other.width + 4 && other.x < box.x + width + 4)) return;
       taken.push(box);
       ctx.fillStyle = dataset.borderColor;
