@@ -5,6 +5,7 @@
 #include "models/workload/training/model_units.h"
 #include "sim/arithmetic.h"
 #include "sim/io/format.h"
+#include "tools/plan/lasting_faults.h"
 
 #include <fmt/core.h>
 
@@ -28,14 +29,8 @@ bool has_changing_faults(const scenario::ScenarioSpec& spec) {
       spec.faults, [](const scenario::Fault& fault) { return fault.duration || fault.at > Time{}; });
 }
 
-/// The job on its cluster as that is in the end: with the faults that never pass, all from time zero.
 OpenJob with_lasting_faults(OpenJob job) {
-  std::vector<scenario::Fault>& faults = job.spec.faults;
-  std::erase_if(faults, [](const scenario::Fault& fault) { return fault.duration.has_value(); });
-  std::ranges::stable_sort(faults, {}, &scenario::Fault::at);
-  for (scenario::Fault& fault : faults) {
-    fault.at = {};
-  }
+  keep_lasting_faults(job.spec.faults);
   return job;
 }
 

@@ -82,6 +82,18 @@ TEST_CASE("a service is sized for its steady state, however short its run") {
   }
 }
 
+TEST_CASE("a service's steady state has the faults that last, however late they begin") {
+  Settings settings = even_load(100, 100);
+  settings.emplace_back("faults", "[{gpu: 0, slowdown: 2}]");
+  const double slow_s = rackcast::run(one_at_a_time, {settings.back()}).number("jobs.0.time_s");
+  settings.emplace_back("faults.0.at", "1h");
+  // Replicas take turns, so the slow one must keep up with its share.
+  const double busy = 10.5 * slow_s / service_seconds();
+  const double gpus = service_plan(one_at_a_time, settings).number("candidates.0.gpus");
+  CHECK(gpus > 0.99 * busy);
+  CHECK(gpus < 1.01 * busy + 1);
+}
+
 TEST_CASE("a plan's margin lies near the load that queueing theory allows") {
   // Erlang's formula for M/D/1: a wait is at most one service time with probability (1 - load) e^load. That
   // is 99% at a load of 0.135, 99.5% at 0.097 and 98% at 0.188.

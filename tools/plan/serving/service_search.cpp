@@ -45,10 +45,8 @@ public:
       screen_shared(most_over_best);
     }
     if (service_.may_separate) {
-      screen_separate(leads_.empty()
-                          ? most_service_gpus
-                          : most_over_best *
-                                std::ranges::min_element(leads_, {}, &ServiceLead::safe_gpus)->safe_gpus);
+      const auto best = std::ranges::min_element(leads_, {}, &ServiceLead::safe_gpus);
+      screen_separate(best == leads_.end() ? most_service_gpus : most_over_best * best->safe_gpus);
     }
     enter_part(0.6, 1, "the whole service");
     settle();
@@ -102,7 +100,6 @@ private:
     enter_part(0, 0.3, "one replica");
     const ScreenFindings shared =
         screen(demand_, {PoolRole::shared, {}, most_service_gpus, most_over_best, exhaustive_});
-
     for (const ScreenedLayout& each : shared.sized) {
       add_lead(each, nullptr);
     }
@@ -110,7 +107,6 @@ private:
 
   /// The pools' GPUs add up, so each is screened on its own. Prefill is sized closely, so its best will do.
   void screen_separate(double most_gpus) {
-
     const double most_over_best = exhaustive_ ? far_behind : strictly_fewer;
     constexpr std::size_t most_decode_layouts = 4;
     const std::size_t kept = exhaustive_ ? 3 : 1;

@@ -4,6 +4,7 @@
 #include "models/scenario/run/run.h"
 #include "sim/arithmetic.h"
 #include "sim/io/format.h"
+#include "tools/plan/lasting_faults.h"
 
 #include <fmt/core.h>
 
@@ -89,6 +90,9 @@ ServiceTrial ServiceTrials::run(const ServiceDesign& design, const RequestSample
   scenario::ScenarioSpec spec = alone                               ? brief_.healthy_with({service_.entry()})
                                 : surroundings == Surroundings::all ? service_.spec
                                                                     : brief_;
+  if (sample.steady) {
+    keep_lasting_faults(spec.faults);
+  }
   const std::size_t index = alone ? 0 : service_.index;
   auto& job = spec.jobs[index].as<workload::ServeSpec>();
   job.keeps_requests = true;

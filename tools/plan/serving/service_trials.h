@@ -30,7 +30,8 @@ ReplicaAttempt attempt_of(const ServiceTrial& trial);
 enum class Surroundings {
   /// A healthy cluster of any size.
   none,
-  /// Its faults and other jobs too, on a cluster of a size that the user allows.
+  /// Its faults and other jobs too, on a cluster of a size that the user allows. A steady sample has only the
+  /// faults that last.
   neighbours,
   /// Its `operations` and `scheduler` too.
   all
