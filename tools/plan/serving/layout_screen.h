@@ -7,7 +7,7 @@
 namespace rackcast::plan {
 
 /// How far a short simulation of one replica may be from the whole service, as a ratio of GPUs.
-constexpr double screen_error = 1.1;
+inline constexpr double screen_error = 1.1;
 
 /// What a pool's replicas do.
 enum class PoolRole { shared, prefill, decode };
