@@ -4,11 +4,32 @@
 #include <cmath>
 
 namespace rackcast::plan {
+namespace {
+
+struct PressureAt {
+  int replicas = 0;
+  double pressure = 1;
+};
+
+/// Where the pressure would be one, if it is a power of the replicas. Two attempts show which power.
+double replicas_for_no_pressure(PressureAt last, PressureAt before) {
+  constexpr double longest_leap = 4;
+  constexpr double least_power = 0.2;
+  constexpr double most_power = 8;
+  const double seen = before.replicas == 0 ? 1
+                                           : std::log(before.pressure / last.pressure) /
+                                                 std::log(1.0 * last.replicas / before.replicas);
+  const double power = seen >= least_power && seen <= most_power ? seen : 1;
+  return std::ceil(last.replicas *
+                   std::clamp(std::pow(last.pressure, 1 / power), 1 / longest_leap, longest_leap));
+}
+
+} // namespace
 
 std::optional<int> fewest_replicas(ReplicaRange range, const std::function<ReplicaAttempt(int)>& attempt) {
   using enum ReplicaAttempt::Result;
-  constexpr double longest_leap = 4;
   std::optional<int> enough;
+  PressureAt before;
   double next = range.start;
   // The guesses may be timid, so the least step doubles until the answer is bracketed.
   double step = std::max(1.0, std::floor(range.tolerance * range.start));
@@ -17,7 +38,8 @@ std::optional<int> fewest_replicas(ReplicaRange range, const std::function<Repli
     const int replicas = static_cast<int>(
         std::clamp(next, range.missed + 1.0, enough ? *enough - 1.0 : static_cast<double>(range.most)));
     const auto [result, pressure] = attempt(replicas);
-    const double guess = std::ceil(replicas * std::clamp(pressure, 1 / longest_leap, longest_leap));
+    const double guess = replicas_for_no_pressure({replicas, pressure}, before);
+    before = {replicas, pressure};
     if (result == met) {
       enough = replicas;
       next = std::min(guess, replicas - step);
@@ -37,7 +59,8 @@ std::optional<int> fewest_replicas(ReplicaRange range, const std::function<Repli
     step *= 2;
     if (enough && has_missed) {
       const double gap = *enough - range.missed;
-      next = std::clamp(guess, range.missed + std::ceil(gap / 3), *enough - std::floor(gap / 3));
+      // Each attempt takes at least a fifth off the gap, however poor the guess.
+      next = std::clamp(guess, range.missed + std::ceil(gap / 5), *enough - std::floor(gap / 5));
     }
   }
   return enough;

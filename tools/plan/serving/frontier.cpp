@@ -19,13 +19,15 @@ ServiceDesign smallest_unit(ServiceDesign design) {
   return design;
 }
 
-/// The best two of shared layouts, and of separate pools.
+/// The best of shared layouts and of separate pools, and the second of each unless it is far behind.
 std::vector<ServiceDesign> leading_units(const ServiceFindings& found) {
-  int shared = 2;
-  int separate = 2;
+  constexpr double close = 1.5;
+  int shared = 0;
+  int separate = 0;
   std::vector<ServiceDesign> designs;
   for (const ServiceCandidate& candidate : found.candidates) {
-    if ((candidate.design.prefill ? separate : shared)-- > 0) {
+    const int place = (candidate.design.prefill ? separate : shared)++;
+    if (place == 0 || (place == 1 && candidate.gpus <= close * found.candidates.front().gpus)) {
       designs.push_back(smallest_unit(candidate.design));
     }
   }
