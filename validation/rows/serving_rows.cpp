@@ -1,3 +1,4 @@
+#include "models/workload/serving/engine_memory.h"
 #include "models/workload/serving/serve_job.h"
 #include "sim/arithmetic.h"
 #include "sim/hash.h"
@@ -235,6 +236,21 @@ void keep_offered_rate(RowReader& reader, scenario::ScenarioSpec& spec) {
   reader.assumptions.emplace_back("random arrivals are scaled to come at exactly the row's rate");
 }
 
+/// SGLang's own fraction falls as its chunks grow, until little cache is left. So those who raise the one set
+/// the other too.
+void assume_memory_fraction(RowReader& reader, workload::ServeConfig& config) {
+  if (config.engine.kv_fraction || config.engine.kv_fraction_of != catalog::FractionOf::initial ||
+      !config.max_batch_tokens) {
+    return;
+  }
+  const GpuSpec gpu = reader.gpu();
+  workload::ServeConfig usual = config;
+  usual.engine.choose_for(gpu, config.tp);
+  config.engine.kv_fraction = kv_fraction(usual, gpu, *usual.engine.most_batch_tokens);
+  reader.assumptions.emplace_back(
+      "kv_fraction is empty beside max_batch_tokens: that of the engine's usual chunks");
+}
+
 } // namespace
 
 scenario::ScenarioSpec serving_row(RowReader& reader) {
@@ -257,6 +273,7 @@ scenario::ScenarioSpec serving_row(RowReader& reader) {
   }
   scenario::ScenarioSpec spec = read_cluster_columns(
       reader, [gpus](int in_node) { return ceil_div(static_cast<int>(gpus), in_node); }, job.nccl);
+  assume_memory_fraction(reader, config);
   spec.add_job(std::move(job));
   return spec;
 }

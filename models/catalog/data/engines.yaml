@@ -1,19 +1,21 @@
-# Inference engines. The numbers of `any` are starting points, which fitted/engines.yaml overrides.
+# Inference engines. Efficiencies and times are priors, which fitted/engines.yaml overrides. An engine that
+# repeats a number of `any` has its own fitted value, which is drawn towards the shared one.
 engines:
   any:
     abstract: true
     matmul_efficiency: 1
     attention_efficiency: 1
     pointwise_traffic: 1.2
+    launch_time: 40us
     sequence_time: 20us
-    expert_efficiency: 0.9
-    unpacking_efficiency: 0.8
+    expert_efficiency: 0.7
+    unpacking_efficiency: 0.7
     routing_skew: 0.5
-    step_time: 1us
+    step_time: 1.5us
     request_time: 5ms
     tokenising_time: 2us
     all_reduce_limit: 8MiB
-    all_reduce_barrier: 2us
+    all_reduce_barrier: 2.5us
     all_reduce_efficiency: 0.7
 
   tensorrt-llm:
@@ -25,6 +27,13 @@ engines:
   vllm:
     base: any
     source: The server of vLLM 0.10.2, from its source
+    validated: true
+    matmul_efficiency: 1
+    attention_efficiency: 1
+    step_time: 1.5us
+    launch_time: 40us
+    request_time: 5ms
+    graph_tokens: 512 # In pieces, between the calls of attention.
     kv_policy: preempt
     kv_block_tokens: 16
     kv_fraction_of: total
@@ -39,6 +48,9 @@ engines:
   sglang:
     base: any
     source: The server of SGLang 0.5.9, from its source
+    validated: true
+    step_time: 1.5us
+    launch_time: 40us
     prompts_first: true
     kv_policy: estimate
     kv_block_tokens: 1
@@ -63,6 +75,8 @@ engines:
     base: vllm
     aliases: [pytorch]
     source: The same scheduler over plain PyTorch kernels, launched one at a time
+    validated: false
+    all_reduce_limit: 0B
     fusion: false
     cuda_graphs: false
     overlap_host: false

@@ -101,6 +101,9 @@ void EngineSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
            "to the job's max_batch.")
       .range(1, largest_engine_batch)
       .otherwise("every batch");
+  keys.add("graph_tokens", graph_tokens,
+           "An iteration with prompts also has a graph, up to this many tokens.")
+      .range(0, 1 << 20);
   keys.add("overlap_host", overlap_host,
            "Whether the host prepares an iteration while the GPU runs another.");
   keys.add("chunked_prefill", chunked_prefill, "Whether a prompt may be split over several iterations.");

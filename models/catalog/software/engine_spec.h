@@ -41,6 +41,7 @@ struct EngineSpec {
   bool fusion = true;
   bool cuda_graphs = true;
   std::vector<int> graph_batches;
+  int graph_tokens = 0;
   bool overlap_host = true;
   bool chunked_prefill = true;
   bool prompts_first = false;

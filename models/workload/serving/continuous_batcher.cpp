@@ -115,6 +115,8 @@ private:
     if (only_decodes) {
       shape.tokens = shape.answers;
       pad_to_graph(shape, with_most(&BatchShape::decodes).decodes);
+    } else {
+      shape.graph = parts_.config.engine.cuda_graphs && shape.tokens <= parts_.config.engine.graph_tokens;
     }
     return shape;
   }
