@@ -29,6 +29,25 @@ TEST_CASE("a product with one row takes the time to read the weights") {
   CHECK(seconds_on(gpu, Gemm{.m = 1, .n = 20000, .k = 20000}) == near(0.8e-3, 0.01));
 }
 
+TEST_CASE("packed weights are read at their own width, and unpacking them takes Ampere's instructions") {
+  GpuSpec gpu = ideal_gpu();
+  gpu.tuning.legacy_tensor_share = 0.5;
+  Gemm gemm = large_gemm;
+  gemm.packed_bytes = 0.5;
+  gemm.unpacks = true;
+  CHECK(seconds_on(gpu, gemm) == near(large_gemm_flops / 50e12, 0.01));
+  gpu.peak_tflops.fill(1e4);
+  gemm.m = 1;
+  CHECK(seconds_on(gpu, gemm) == near(0.5 * 10240 * 10240 / 1e12, 0.01));
+}
+
+TEST_CASE("an FP4 product with one tile streams its weights through one SM") {
+  GpuSpec gpu = ideal_gpu();
+  gpu.peak_tflops.fill(1e6);
+  gpu.tuning.sm_bandwidth = 50_GBps;
+  CHECK(seconds_on(gpu, Gemm{1, 128, 1'000'000, 1, Precision::fp4}) == near(64e6 / 50e9, 0.01));
+}
+
 TEST_CASE("one tile more than the SMs costs a second wave") {
   // 64 x 64 is the smallest tile, and a k of 256 is too short to split.
   GpuSpec gpu = ideal_gpu();

@@ -44,7 +44,8 @@
 
 - from: attention
   under: profile.attention.cudnn
-  keys: {fused: false, legacy_instructions: true, efficiency: 0.5, softmax_flops: 70, block_latency: 10us, call_latency: 39us}
+  keys: {fused: false, legacy_instructions: true, efficiency: 0.5, softmax_flops: 70, block_latency: 10us, call_latency: 39us,
+    call_ramp: 39us}
 - from: attention
   under: profile.attention.cudnn
   with: {jobs.0.kernel.attention.pass: backward}

@@ -73,3 +73,19 @@
   keys: {profile.engines.tensorrt-llm.validated: false}
   shows_in: warnings
   because: it says how far to trust the figures
+
+- from: serve
+  under: profile.engines.tensorrt-llm
+  keys: {graph_tokens: 100000, step_time: 9us, request_time: 100ms, tokenising_time: 19us}
+- from: serve
+  under: profile.engines.tensorrt-llm
+  with: {jobs.0.serve.parallel.tp: 2, .launch_time: 1us, .iteration_time: 0s, .sequence_time: 1us}
+  keys: {all_reduce_limit: 0B, all_reduce_barrier: 14us, all_reduce_efficiency: 0.2}
+- from: serve
+  under: profile.engines.tensorrt-llm
+  with: {jobs.0.serve.model: {base: gpt-oss-20b, layers: 2}, jobs.0.serve.precision: mxfp4}
+  keys: {expert_efficiency: 0.2, unpacking_efficiency: 0.3, routing_skew: 0}
+- from: serve
+  under: jobs.0.serve
+  with: {.model.experts: 8, .parallel: {attention_dp: 2, ep: 2}}
+  keys: {experts.dispatcher: all_to_all}
