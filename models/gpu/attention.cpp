@@ -176,10 +176,8 @@ KernelCost cost_of(const GpuSpec& gpu, const Attention& attention, GpuOffer offe
   if (attention.implementation.fused) {
     cost = roofline_cost(gpu, FusedAttention{gpu, attention}.demand(offer), offer);
     const catalog::AttentionSpec& spec = attention.implementation;
-    // Half of the ramp is lost by a call that streams for as long as it lasts.
-    const double streaming = cost.hbm_bytes / gpu.memory_bandwidth.bytes_per_s();
-    const double ramp = spec.call_ramp.seconds();
-    cost.seconds += spec.call_latency.seconds() + (ramp > 0 ? ramp * streaming / (streaming + ramp) : 0);
+    const double beyond_one_tile = std::max(1 - score_tile / attention.keys_read(), 0.0);
+    cost.seconds += spec.call_latency.seconds() + spec.call_ramp.seconds() * beyond_one_tile;
   } else {
     cost = unfused_attention_cost(gpu, attention, offer);
   }

@@ -44,6 +44,11 @@ BlockResources tile_resources(Tile tile) {
           Bytes{3 * static_cast<std::int64_t>((tile.m + tile.n) * k_step_bytes)}};
 }
 
+/// Such a tile is never split along k. Experts have kernels of their own, which swap the operands.
+bool has_fp4_tiles(const Gemm& gemm) {
+  return gemm.precision == Precision::fp4 && gemm.ragged == Gemm::Ragged::none;
+}
+
 /// Read plus written, for an element of the output.
 double output_bytes(const Gemm& gemm) {
   return gemm.accumulate_fp32 ? 8 : result_bytes(gemm.precision);
@@ -85,11 +90,13 @@ void add_traffic(const GpuSpec& gpu, const Gemm& gemm, GpuOffer offer, Demand& d
   const double output = output_bytes(gemm) * gemm.batch * gemm.m * gemm.n;
   demand.written_bytes = gemm.accumulate_fp32 ? output / 2 : output;
   demand.hbm_bytes = gemm.batch * (input + weights + reread_bytes(gpu, gemm, offer, input, weights)) + output;
-  if (gemm.precision == Precision::fp4) {
-    // Large tiles that are never split leave a narrow output too few SMs to stream its weights.
-    const double tiles = std::ceil(1.0 * gemm.m / fp4_tile_side) * std::ceil(1.0 * gemm.n / fp4_tile_side);
-    demand.l2_seconds = gemm.batch * weights /
-                        (std::min(gemm.batch * tiles, offer.sms) * gpu.tuning.sm_bandwidth.bytes_per_s());
+  if (has_fp4_tiles(gemm)) {
+    // Each SM streams whole columns of weights, in waves. Half of what it stages is the other operand's tile,
+    // however few rows that has.
+    const double rows = std::ceil(1.0 * gemm.m / fp4_tile_side);
+    const double columns = std::ceil(1.0 * gemm.n / fp4_tile_side);
+    demand.l2_seconds = std::ceil(gemm.batch * rows * columns / offer.sms) / rows * (weights / columns) /
+                        (gpu.tuning.sm_bandwidth.bytes_per_s() / 2);
   }
 }
 
@@ -105,7 +112,7 @@ public:
   [[nodiscard]] Demand best() const {
     Demand best{.sm_seconds = std::numeric_limits<double>::infinity()};
     for (const Tile tile : gemm_tiles) {
-      if (gemm_->precision != Precision::fp4 || std::min(tile.m, tile.n) >= fp4_tile_side) {
+      if (!has_fp4_tiles(*gemm_) || std::min(tile.m, tile.n) >= fp4_tile_side) {
         consider(tile, best);
       }
     }
@@ -153,7 +160,7 @@ private:
 
   /// Goes by the whole GPU's SMs, so that a larger offer never loses a candidate.
   [[nodiscard]] bool may_split(double tiles, int splits) const {
-    return !gemm_->cast && gemm_->precision != Precision::fp4 && splits <= max_k_splits &&
+    return !gemm_->cast && !has_fp4_tiles(*gemm_) && splits <= max_k_splits &&
            gemm_->k >= min_split_depth * splits && tiles * splits <= 4.0 * gpu_->sms;
   }
 

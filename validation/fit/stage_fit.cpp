@@ -19,7 +19,8 @@ std::string source_name(const Case& each) {
 
 std::string stratum_name(const Case* each) {
   const Row& row = each->row;
-  const std::string name = fmt::format("{},{}", source_name(*each), row.text("gpu"));
+  const std::string name =
+      fmt::format("{},{}", source_name(*each), row.text("gpu")) + (each->graded ? "" : ",ungraded");
   return each->kind->is_serving() ? fmt::format("{},{},{}", name, row.text("engine"), row.text("model"))
                                   : name;
 }
@@ -29,7 +30,8 @@ std::vector<const Case*> stratified_sample(std::span<const Case> cases, std::siz
   for (auto& [name, members] :
        group_by(pointers_to(cases, [](const Case& each) { return each.has_score(); }), stratum_name)) {
     Random{1, members[0]->kind->name}.shuffle(members);
-    members.resize(std::min(most, members.size()));
+    // Ungraded rows only inform a few parameters, and must not outweigh the others.
+    members.resize(std::min(members[0]->graded ? most : most / 4, members.size()));
     sample.insert(sample.end(), members.begin(), members.end());
   }
   return sample;

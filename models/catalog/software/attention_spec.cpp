@@ -26,7 +26,7 @@ void AttentionSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
   keys.add("call_latency", call_latency, "The time of the small kernels around the main one.")
       .fitted(0.1e-6, 60e-6);
   keys.add("call_ramp", call_ramp,
-           "What a call loses until every SM streams, and in merging its parts. A short call loses less.")
+           "What a long sequence adds to that, to fill the main loop and to merge the parts of its keys.")
       .fitted(0, 80e-6);
 }
 

@@ -69,7 +69,7 @@ private:
                    !(gpu_.generation.block_scales && element_bytes(format.gemm) < 2);
     gemm.loop_efficiency = (linear.experts > 0 ? engine_.expert_efficiency : 1) *
                            (gemm.unpacks ? engine_.unpacking_efficiency : 1);
-    if (format.scaled_in_loop || format.gemm == Precision::fp4) {
+    if (format.scaled_in_loop) {
       // A kernel of its own finds the scale of each block of the input.
       move_bytes(rows * linear.inputs * (wide_ + narrow_));
     }

@@ -41,11 +41,11 @@ TEST_CASE("packed weights are read at their own width, and unpacking them takes 
   CHECK(seconds_on(gpu, gemm) == near(0.5 * 10240 * 10240 / 1e12, 0.01));
 }
 
-TEST_CASE("an FP4 product with one tile streams its weights through one SM") {
+TEST_CASE("an FP4 product with one tile streams its weights through half of one SM's buffers") {
   GpuSpec gpu = ideal_gpu();
   gpu.peak_tflops.fill(1e6);
   gpu.tuning.sm_bandwidth = 50_GBps;
-  CHECK(seconds_on(gpu, Gemm{1, 128, 1'000'000, 1, Precision::fp4}) == near(64e6 / 50e9, 0.01));
+  CHECK(seconds_on(gpu, Gemm{1, 128, 1'000'000, 1, Precision::fp4}) == near(64e6 / (50e9 / 2), 0.01));
 }
 
 TEST_CASE("one tile more than the SMs costs a second wave") {
