@@ -30,9 +30,8 @@ engines:
     validated: true
     matmul_efficiency: 1
     attention_efficiency: 1
-    step_time: 1.5us
-    launch_time: 40us
-    request_time: 5ms
+    pointwise_traffic: 1.2
+    all_reduce_barrier: 2.5us
     graph_tokens: 512 # In pieces, between the calls of attention.
     kv_policy: preempt
     kv_block_tokens: 16
@@ -49,7 +48,6 @@ engines:
     base: any
     source: The server of SGLang 0.5.9, from its source
     validated: true
-    step_time: 1.5us
     launch_time: 40us
     prompts_first: true
     kv_policy: estimate
