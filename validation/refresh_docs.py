@@ -329,7 +329,7 @@ def never_fitted(folder: Path, report: Json) -> str:
         },
     }
     return markdown(
-        ["Rows never fitted", "Count", "Mean", "Bias"],
+        ["Other rows", "Count", "Mean", "Bias"],
         [[name, count(each), mean(each), bias(each)] for name, each in rows.items()],
     )
 

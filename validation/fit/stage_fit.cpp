@@ -99,6 +99,7 @@ std::span<const Stage> fit_stages() {
        .columns = {{"output_tokens_per_s"}, {"per_token_ms"}, {"first_token_ms", 0.5}},
        .sections = {"engines"},
        .sample_size = 16,
+       .prior_weight = 0.02,
        .outlier = 0.3,
        .slope_width = 0.05}};
   return stages;
@@ -207,7 +208,13 @@ void StageFit::weigh(std::vector<LeastSquares::Term>& terms,
   }
   for (std::size_t i = 0; i < terms.size(); ++i) {
     const Comparison& each = comparisons_[i];
-    terms[i].weight *= stage_.weight_of(each.column()) / std::max(fewest_rows, rows[name_of_source(each)]);
+    // A table's columns share its sources' weight.
+    double columns = 0;
+    for (const Output& output : each.of->outputs) {
+      columns += stage_.weight_of(output.column);
+    }
+    terms[i].weight *=
+        stage_.weight_of(each.column()) / columns / std::max(fewest_rows, rows[name_of_source(each)]);
   }
 }
 

@@ -206,13 +206,27 @@ private:
     }
     warn_if(config_.prefill.has_value(), "engine.prompts_first", "prompts have replicas of their own");
     warn_if(config_.kv_tokens.has_value(), "engine.kv_fraction", "kv_tokens sizes the cache");
-    warn_if(!config_.engine.cuda_graphs, "engine.graph_batches", "cuda_graphs is off");
+    for (const std::string_view key : {"engine.graph_batches", "engine.graph_tokens"}) {
+      warn_if(!config_.engine.cuda_graphs, key, "cuda_graphs is off");
+    }
+    warn_if(!config_.dispatches_tokens() && !entry.dispatches_tokens(), "experts",
+            "tokens are dispatched only where attention_dp is above 1 and ep is tp x attention_dp");
+    for (const std::string_view key : {"engine.expert_efficiency", "engine.routing_skew"}) {
+      warn_if(config_.model.experts == 0, key, "the model has no experts");
+    }
+    for (const std::string_view key : {"limit", "barrier", "efficiency"}) {
+      warn_if(!world_->overheads || std::max(config_.tp, entry.tp) == 1,
+              fmt::format("engine.all_reduce_{}", key),
+              "the engine's own all-reduce needs overheads, and a tp above 1");
+    }
     for (const std::string_view key :
          {"graph_batches", "chunked_prefill", "prompts_first", "batch_wait_iterations", "batch_wait_fraction",
-          "kv_policy", "kv_block_tokens", "kv_fraction", "least_batch_tokens", "most_batch_tokens"}) {
+          "kv_policy", "kv_block_tokens", "kv_fraction", "least_batch_tokens", "most_batch_tokens",
+          "graph_tokens", "request_time", "tokenising_time"}) {
       warn_if(!config_.generates(), fmt::format("engine.{}", key), "the model generates no tokens");
     }
-    for (const std::string_view key : {"overlap_host", "iteration_time", "launch_time", "sequence_time"}) {
+    for (const std::string_view key : {"overlap_host", "iteration_time", "launch_time", "sequence_time",
+                                       "request_time", "tokenising_time"}) {
       warn_if(!world_->overheads, fmt::format("engine.{}", key), "overheads are off");
     }
     if (config_.generates() && config_.requests.recorded && config_.requests.marks_prefixes() &&
@@ -230,11 +244,9 @@ private:
         world_->warnings.add(fmt::format("{}; see docs/serving.md", doubt));
       }
     };
-    warn_if(config_.precision == Precision::fp4,
-            "no FP4 kernel has been measured, and published FP4 runs are slower than predicted");
     warn_if(config_.pp > 1,
             "no measured run checks serving in a pipeline, whose throughput is likely to be overstated");
-    warn_if(config_.model.experts > 0, "no measured run checks serving with experts");
+    warn_if(config_.ep > 1 && config_.attention_dp == 1, "no graded run checks serving with ep");
     warn_if(config_.prefill.has_value(), "no measured run checks separate prefill");
     warn_if(config_.attention_dp > 1, "no measured run checks data-parallel attention");
     warn_if(config_.speculation.has_value(), "no measured run checks speculative decoding");

@@ -15,7 +15,7 @@ TEST_CASE("an engine's own all-reduce takes one shot while a second barrier woul
   const Planning planning{"{node: dgx-h100}"};
   const double rate = 0.5 * 450e9;
   // Eight ranks take three doublings for a barrier. A kernel's least time is 1 us.
-  const CollectivePlan small = reduced_by_engine(planning, 8, 100_kB);
+  const CollectivePlan small = reduced_by_engine(planning, 8, Bytes{100'000});
   CHECK(small.algorithm == "one_shot");
   CHECK(small.launch == 7_us);
   CHECK(small.chunking.least_drain.seconds() == near(7 * 100e3 / rate, 0.01));
@@ -34,8 +34,8 @@ TEST_CASE("NCCL takes the all-reduces that are too large, leave NVLink, or have 
     return reduced_by_engine(planning, ranks, size).schedules != nullptr;
   };
   CHECK(by_nccl(Planning{"{node: dgx-h100}"}, 8, 9_MB));
-  CHECK(by_nccl(Planning{"{node: dgx-h100, nodes: 2}"}, 16, 100_kB));
-  CHECK(by_nccl(Planning{"{node: dgx-h100}", "{algorithm: ring}"}, 8, 100_kB));
+  CHECK(by_nccl(Planning{"{node: dgx-h100, nodes: 2}"}, 16, Bytes{100'000}));
+  CHECK(by_nccl(Planning{"{node: dgx-h100}", "{algorithm: ring}"}, 8, Bytes{100'000}));
 }
 
 } // namespace
