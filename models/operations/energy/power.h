@@ -10,7 +10,7 @@ namespace rackcast::operations {
 /// How a GPU's voltage follows its clock, both as fractions of what they are at its rated power. The defaults
 /// are fitted on ResNet-50 on a V100; docs/operations.md gives the errors on other networks.
 struct VoltageCurve {
-  double slope = 0.8;
+  double slope = 1;
   double floor = 0.82;
 };
 

@@ -43,8 +43,12 @@ double communicator_bytes(const ServeConfig& config, const GpuSpec& gpu) {
     const double on_nvlink = ranks == 1 ? 0 : (ranks == 2 ? 544 : 688) * mebibyte;
     return gpu.is_card() ? on_nvlink * 4 / 24 : on_nvlink;
   };
-  // A stage has the engine's own communicator and PyTorch's.
-  return 2 * communicator(config.gpus_per_stage()) + communicator(config.pp);
+  // A stage has the engine's own communicator and PyTorch's. What vLLM maps of its peers on NVLink is not
+  // documented: this is what its log of Qwen2-72B on two H100s leaves unexplained.
+  const bool maps_peers =
+      config.engine.kv_fraction_of == catalog::FractionOf::total && config.tp > 1 && !gpu.is_card();
+  return 2 * communicator(config.gpus_per_stage()) + communicator(config.pp) +
+         (maps_peers ? 512 * mebibyte : 0);
 }
 
 double kv_fraction(const ServeConfig& config, const GpuSpec& gpu, std::int64_t batch_tokens) {
@@ -62,7 +66,9 @@ double kv_cache_budget(const ServeConfig& config, const GpuSpec& gpu, const GpuC
     return left * fraction;
   }
   if (config.engine.kv_fraction_of == catalog::FractionOf::total) {
-    return left - (1 - fraction) * gpu.memory.real();
+    // vLLM starts counting once the CUDA context exists, which its logs show as half a GiB.
+    const double context = std::min(512 * mebibyte, gpu.memory_reserve.real());
+    return left - std::max((1 - fraction) * gpu.memory.real() - context, 0.0);
   }
   // The activations have to fit in the rest, which SGLang does not check. Where they would not, the cache
   // gives way here.

@@ -13,7 +13,7 @@ CollectivePlan reduced_by_engine(const Planning& planning, int ranks, Bytes size
 
 TEST_CASE("an engine's own all-reduce takes one shot while a second barrier would cost more than it saves") {
   const Planning planning{"{node: dgx-h100}"};
-  const double rate = 0.5 * 450e9;
+  const double rate = 0.5 * 450e9 * planning.catalog.get<catalog::NodeSpec>("dgx-h100").nvlink_efficiency;
   // Eight ranks take three doublings for a barrier. A kernel's least time is 1 us.
   const CollectivePlan small = reduced_by_engine(planning, 8, Bytes{100'000});
   CHECK(small.algorithm == "one_shot");

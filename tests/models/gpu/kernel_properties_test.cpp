@@ -26,8 +26,10 @@ std::vector<Kernel> assorted_kernels(Dice& dice) {
   std::vector<Kernel> kernels;
   const bool fp8 = coin();
   const Precision precision = fp8 ? Precision::fp8 : Precision::fp16;
-  kernels.emplace_back(Gemm{up_to(1e5), 16 * up_to(1e4), up_to(1e4) * (coin() ? 16 : 1), up_to(8), precision,
-                            coin(), coin(), coin(), fp8 && coin()});
+  Gemm gemm{up_to(1e5), 16 * up_to(1e4), up_to(1e4) * (coin() ? 16 : 1), up_to(8), precision, coin(),
+            coin(),     coin()};
+  gemm.cast = fp8 && coin();
+  kernels.emplace_back(gemm);
   const std::int64_t kv_heads = up_to(16);
   kernels.emplace_back(Attention{implementations[i % implementations.size()],
                                  static_cast<AttentionPass>(i % 3),

@@ -50,7 +50,7 @@ TEST_CASE("spreading experts wider does not lower what each GPU decodes") {
   const auto each_gpu = [](int gpus) {
     const Result result =
         run(fmt::format("cluster: {{node: gb200-nvl72, nodes: 4}}\njobs:\n"
-                        "  - serve: {{model: {{base: deepseek-v3, layers: 4}}, precision: fp4, "
+                        "  - serve: {{model: {{base: deepseek-v3, layers: 16}}, precision: fp4, "
                         "parallel: {{attention_dp: {0}, ep: {0}}}, "
                         "requests: {{count: {1}, input_tokens: 8, output_tokens: 100}}}}\n",
                         gpus, 32 * gpus));

@@ -13,8 +13,9 @@ constexpr double score_bytes = 1000 * 4;
 
 const std::string one_node = "cluster: {node: dgx-h100}\njobs:\n";
 const std::string images = "serve: {model: resnet-50, max_batch: 32, requests: {count: 64}}";
-const std::string chat = "serve: {model: {base: llama3-8b, layers: 4}, "
-                         "requests: {count: 2, input_tokens: 500, output_tokens: 20}}";
+const std::string chat =
+    "serve: {model: {base: llama3-8b, layers: 4}, engine: {request_time: 0s, tokenising_time: 0s}, "
+    "requests: {count: 2, input_tokens: 500, output_tokens: 20}}";
 
 std::string alone(const std::string& job) {
   return one_node + "  - {" + job + "}\n";

@@ -24,9 +24,10 @@ TEST_CASE("a server with batches of one and Poisson arrivals is an M/D/1 queue")
   };
   check_queue(image_service("max_batch: 1, requests: {count: 1}"), 0.6, 200'000);
   // A host that works ahead would shorten the service of a request that has waited.
-  check_queue(small_service("engine: {overlap_host: false}, max_batch: 1, requests: {count: 1, input_tokens: "
-                            "64, output_tokens: 2}"),
-              0.4, 100'000);
+  check_queue(
+      small_service("engine: {overlap_host: false, request_time: 0s, tokenising_time: 0s}, max_batch: 1, "
+                    "requests: {count: 1, input_tokens: 64, output_tokens: 2}"),
+      0.4, 100'000);
 }
 
 TEST_CASE("a lone decode reads the weights once for each token") {

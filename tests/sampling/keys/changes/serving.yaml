@@ -24,7 +24,7 @@
   under: jobs.0.serve
   with: {.replicas: 2, .requests.rate: 2000/s}
   keys: {requests.duration: 4ms, requests.arrivals: even, requests.burstiness: 0.2}
-- {from: serve, with: {jobs.0.serve.replicas: 2, jobs.0.serve.requests.concurrency: 3}, keys: {jobs.0.serve.routing: round_robin}}
+- {from: serve, with: {jobs.0.serve.replicas: 2, jobs.0.serve.requests.concurrency: 5}, keys: {jobs.0.serve.routing: round_robin}}
 - from: serve
   under: jobs.0.serve.requests
   with: {jobs.0.serve.requests: {trace: ../../data/requests.csv}}
