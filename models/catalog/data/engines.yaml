@@ -23,6 +23,7 @@ engines:
     aliases: [trtllm, trt-llm]
     source: The PyTorch back end as trtllm-bench sets it up, with the graphs of NVIDIA's performance overview
     validated: true
+    window_pool: 1 # Unless max_attention_window lists them, windows among full layers save no memory.
     graph_batches: [1, 2, 4, 8, 16, 32, 64, 128, 256, 384, 512, 1024, 2048, 4096, 8192]
   vllm:
     base: any

@@ -146,8 +146,9 @@ ExpertLoad busiest_load(const catalog::ModelShape& model, const RankShape& rank)
   const int experts = model.experts / rank.ep;
   const double deviations = expected_largest_normal(rank.ep);
   const double mean_copies = tokens * model.top_k / rank.ep;
-  const double copies =
-      std::min(mean_copies + deviations * std::sqrt(mean_copies), tokens * std::min(model.top_k, experts));
+  const double by_popularity = rank.balanced ? 0 : std::pow(mean_copies * rank.routing_skew, 2) / experts;
+  const double copies = std::min(mean_copies + deviations * std::sqrt(mean_copies + by_popularity),
+                                 tokens * std::min(model.top_k, experts));
   const double idle = chance_of_idling(model, tokens, rank.routing_skew);
   const double used = experts * (1 - idle) + deviations * std::sqrt(experts * idle * (1 - idle));
   const std::int64_t active = std::clamp<std::int64_t>(std::llround(std::min(used, copies)), 1, experts);

@@ -35,10 +35,13 @@ struct RankShape {
   /// The load on each expert-parallel rank, and on this one.
   ExpertShares shares;
   double share = 1;
-  /// In serving: the deviation of the experts' popularities over their mean; the tokens that all the
-  /// expert-parallel ranks route; and the ranks that hold the same tokens and each send a part of them.
+  /// The rest is for serving. The deviation of the experts' popularities over their mean, and whether they
+  /// are placed so that the ranks' sums are equal.
   double routing_skew = 0;
+  bool balanced = false;
+  /// The tokens that all the expert-parallel ranks route.
   std::int64_t routed_tokens = 0;
+  /// The ranks that hold the same tokens, and each send a part of them.
   int token_holders = 1;
 
   /// How many of a GEMM's `rows` the rank holds between GEMMs.

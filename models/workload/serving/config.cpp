@@ -244,7 +244,7 @@ void ServeConfig::declare(Keys& keys, const Catalog& catalog) {
       replicas = dp.value_or(1);
     };
   });
-  keys.section("experts", "How tokens reach their experts, where ep spans the groups of attention_dp.",
+  keys.section("experts", "How tokens reach experts on other ranks.",
                [this, &catalog](Keys& inner) { experts.declare(inner, catalog); });
   keys.add("replicas", replicas,
            "Copies of the model, each on its own tp x attention_dp x pp GPUs or its own slice.")

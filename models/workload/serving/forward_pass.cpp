@@ -22,6 +22,7 @@ RankShape rank_shape(const ServeConfig& config, const BatchShape& shape, Precisi
                  .operand_bytes = element_bytes(config.precision),
                  .dispatcher = &replicated_dispatcher,
                  .routing_skew = config.engine.routing_skew,
+                 .balanced = config.experts.is_balanced(config.ep),
                  .routed_tokens = config.attention_dp > 1 && shape.all_tokens > 0
                                       ? shape.all_tokens
                                       : shape.tokens * config.attention_dp};

@@ -209,8 +209,9 @@ private:
     for (const std::string_view key : {"engine.graph_batches", "engine.graph_tokens"}) {
       warn_if(!config_.engine.cuda_graphs, key, "cuda_graphs is off");
     }
-    warn_if(!config_.dispatches_tokens() && !entry.dispatches_tokens(), "experts",
+    warn_if(!config_.dispatches_tokens() && !entry.dispatches_tokens(), "experts.dispatcher",
             "tokens are dispatched only where attention_dp is above 1 and ep is tp x attention_dp");
+    warn_if(config_.ep == 1 && entry.ep == 1, "experts.balanced", "ep is 1");
     for (const std::string_view key : {"engine.expert_efficiency", "engine.routing_skew"}) {
       warn_if(config_.model.experts == 0, key, "the model has no experts");
     }
@@ -246,9 +247,12 @@ private:
     };
     warn_if(config_.pp > 1,
             "no measured run checks serving in a pipeline, whose throughput is likely to be overstated");
-    warn_if(config_.ep > 1 && config_.attention_dp == 1, "no graded run checks serving with ep");
+    constexpr int most_clients_checked = 64;
+    warn_if(config_.model.experts > 0 &&
+                config_.requests.concurrency.value_or(most_requests) > most_clients_checked,
+            "published runs with experts and large batches are mostly slower than predicted");
     warn_if(config_.prefill.has_value(), "no measured run checks separate prefill");
-    warn_if(config_.attention_dp > 1, "no measured run checks data-parallel attention");
+    warn_if(config_.attention_dp > 1, "no graded run checks data-parallel attention");
     warn_if(config_.speculation.has_value(), "no measured run checks speculative decoding");
     for (const std::string& caveat : format_caveats(config_, *gpu_)) {
       world_->warnings.add(caveat + "; see docs/engines.md");

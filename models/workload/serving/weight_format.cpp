@@ -98,7 +98,10 @@ double scale_bytes(const ServeConfig& config, StoredWeights format) {
 bool is_left_wide(const ServeConfig& config, const Linear& linear, PartPlace place) {
   const std::vector<catalog::LayerWeights>& wide = config.model.checkpoint.unquantized;
   const auto kind = place == PartPlace::mixer ? catalog::LayerWeights::attention : catalog::LayerWeights::mlp;
-  return !linear.quantisable ||
+  // NVIDIA's and AMD's FP4 checkpoints leave latent attention out, so that holds where none is given.
+  const bool usually_wide = config.precision == Precision::fp4 && config.model.latent.kv_rank > 0 &&
+                            place == PartPlace::mixer && config.model.quantization.empty();
+  return !linear.quantisable || usually_wide ||
          (linear.experts == 0 && std::ranges::find(wide, kind) != wide.end() && follows_checkpoint(config));
 }
 

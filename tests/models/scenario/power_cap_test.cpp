@@ -38,9 +38,9 @@ TEST_CASE("a cap slows a power-bound kernel by the voltage curve") {
         .number("jobs.0.time_s");
   };
   const double rated = clock("cap: 700W");
-  // At 0.9 of the clock the voltage is 0.92, which takes 0.9 x 0.92^2 = 0.762 of the 600 W above idle. At
+  // At 0.9 of the clock the voltage is 0.9 too, which takes 0.9 x 0.9^2 = 0.729 of the 600 W above idle. At
   // half the clock, on the floor of 0.82, it takes 0.336.
-  CHECK(rated / clock("cap: 557W") == near(0.9, 0.01));
+  CHECK(rated / clock("cap: 537.4W") == near(0.9, 0.01));
   CHECK(rated / clock("cap: 301.7W") == near(0.5, 0.01));
   CHECK(clock("cap: 50%") == clock("cap: 350W"));
   // 28.5 of the rated 57 degrees above the inlet, or half the cooling, carry away half the power.

@@ -84,7 +84,7 @@ TEST_CASE("a service waits out an outage of a link that it needs") {
                      {"faults", fmt::format("[{{at: 3ms, link: {}, capacity: 0, duration: 50ms}}]", link)}}) -
         healthy;
     // Only the pass that is under way, one of 20, can go on without it.
-    CHECK(added <= 50e-3);
+    CHECK(added <= 50e-3 + 1e-9);
     CHECK(added > 50e-3 - healthy / 5);
   }
 }

@@ -79,6 +79,17 @@ TEST_CASE("a skewed router leaves more experts idle, but one token still takes t
   CHECK(first_expert_gemm(pass_of(skewed, {.tokens = 32})).batch == 64 - 60 / 3);
 }
 
+TEST_CASE("without a balancer, the rank with the more popular experts gets more of a large batch") {
+  const auto tokens_an_expert = [](const std::string& keys) {
+    const std::string split = "engine: {base: vllm, routing_skew: 1}, parallel: {tp: 2, ep: 2}";
+    return static_cast<double>(
+        first_expert_gemm(pass_of(routed_model + split + keys, {.tokens = 160'000})).m);
+  };
+  CHECK(tokens_an_expert(", experts: {balanced: true}") == near(10'000, 0.002));
+  // The mean of 32 popularities deviates by 1 / sqrt(32), and the larger of two by 1 / sqrt(pi) of that.
+  CHECK(tokens_an_expert("") == near(10'000 * (1 + std::numbers::inv_sqrtpi / std::sqrt(32.0)), 0.01));
+}
+
 TEST_CASE(
     "under data-parallel attention, tokens go by DeepEP to whole experts, and are gathered for split ones") {
   const BatchShape decoding{.tokens = 32, .answers = 32, .all_tokens = 100};

@@ -88,4 +88,4 @@
 - from: serve
   under: jobs.0.serve
   with: {.model.experts: 8, .parallel: {attention_dp: 2, ep: 2}}
-  keys: {experts.dispatcher: all_to_all}
+  keys: {experts.dispatcher: all_to_all, experts.balanced: true}
