@@ -168,7 +168,7 @@ void parse_measurements(std::string_view bytes) {
 }
 
 TextSeeds benchmark_seeds() {
-  return {
+  TextSeeds seeds{
       "a# all_reduce_perf\n# nThread 1 nGpus 1 minBytes 8\nNCCL version 2.22.3+cuda12.2\n"
       "#  Rank 0 Group 0 Pid 70 on box0 device 0 [0x00] NVIDIA H200\n"
       "#  Rank 1 Group 0 Pid 71 on box1 device 0 [0x00] NVIDIA H200\n"
@@ -176,20 +176,24 @@ TextSeeds benchmark_seeds() {
       "[1,0]<stdout>:4000000 1000000 float sum -1 100 40.00 40.00 0 100 40.00 40.00 N/A\n"
       "# Out of bounds values : 0 OK\n",
       "bRDMA_Write BW Test\nMtu : 4096[B]\nLink type : IB\n"
-      "#bytes #iterations BW peak[Gb/sec] BW average[Gb/sec] MsgRate[Mpps]\n65536 5000 390.00 380.00 0.72\n",
+      "#bytes #iterations BW peak[Gb/sec] BW average[Gb/sec] MsgRate[Mpps]\n65536 5000 390.00 380.00 "
+      "0.72\n",
       "bn1: Send Latency Test\nn1: #bytes #iterations t_min[usec] t_max[usec] t_typical[usec]\n"
       "n1: 2 1000 1.00 3.00 1.50\n",
       "cnvbandwidth Version: v0.4\nDevice 0: NVIDIA H200\nRunning host_to_device_memcpy_ce.\n"
       "memcpy CE CPU(row) -> GPU(column) bandwidth (GB/s)\n 0 1\n0 50.00 N/A\n"
-      "SUM host_to_device_memcpy_ce 50.00\n",
-      R"(d{"backend": "vllm", "model_id": "Qwen/Qwen3-8B-FP8", "num_prompts": 3, "tp": "2", "request_rate": 2.0,)"
-      R"( "burstiness": 0.5, "completed": 2, "total_input_tokens": 30, "total_output_tokens": 9, "output_throughput": 7,)"
-      R"( "mean_ttft_ms": 20, "mean_tpot_ms": NaN, "input_lens": [10, 20, 5], "output_lens": [4, 5, 0]})",
-      R"(d{"backend": "sglang", "dataset_name": "random", "request_rate": Infinity, "max_concurrency": 2,)"
-      R"( "random_input_len": 20, "random_range_ratio": 0.5, "server_info": {"model_path": "Qwen/Qwen3-30B-A3B",)"
-      R"( "tp_size": 4, "dp_size": 2, "enable_dp_attention": true, "quantization": null, "speculative_algorithm": "EAGLE",)"
-      R"( "speculative_num_steps": 2}, "accept_length": 2.1, "completed": 2, "total_input_tokens": 30,)"
-      R"( "total_output_tokens": 9, "output_throughput": 7, "mean_ttft_ms": 20})"};
+      "SUM host_to_device_memcpy_ce 50.00\n"};
+  seeds.insert(
+      seeds.end(),
+      {R"(d{"backend": "vllm", "model_id": "Qwen/Qwen3-8B-FP8", "num_prompts": 3, "tp": "2", "request_rate": 2.0,)"
+       R"( "burstiness": 0.5, "completed": 2, "total_input_tokens": 30, "total_output_tokens": 9, "output_throughput": 7,)"
+       R"( "mean_ttft_ms": 20, "mean_tpot_ms": NaN, "input_lens": [10, 20, 5], "output_lens": [4, 5, 0]})",
+       R"(d{"backend": "sglang", "dataset_name": "random", "request_rate": Infinity, "max_concurrency": 2,)"
+       R"( "random_input_len": 20, "random_range_ratio": 0.5, "server_info": {"model_path": "Qwen/Qwen3-30B-A3B",)"
+       R"( "tp_size": 4, "dp_size": 2, "enable_dp_attention": true, "quantization": null, "speculative_algorithm": "EAGLE",)"
+       R"( "speculative_num_steps": 2}, "accept_length": 2.1, "completed": 2, "total_input_tokens": 30,)"
+       R"( "total_output_tokens": 9, "output_throughput": 7, "mean_ttft_ms": 20})"});
+  return seeds;
 }
 
 void parse_benchmarks(std::string_view input) {

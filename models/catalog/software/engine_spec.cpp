@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 namespace rackcast::catalog {
 namespace {
@@ -175,12 +176,12 @@ void EngineSpec::check() const {
 
 void EngineSpec::choose_for(const GpuSpec& gpu, int tp) {
   // From the last to the first, each fills what is still open.
-  for (auto limits = by_gpu.rbegin(); limits != by_gpu.rend(); ++limits) {
-    if (gpu.memory >= limits->from_memory && gpu.compute_capability >= limits->from_capability &&
-        tp >= limits->from_tp) {
-      most_batch = most_batch ? most_batch : limits->most_batch;
-      most_graph_batch = most_graph_batch ? most_graph_batch : limits->most_graph_batch;
-      fill_batch_tokens(*this, limits->batch_tokens, limits->batch_tokens);
+  for (const GpuLimits& limits : std::views::reverse(by_gpu)) {
+    if (gpu.memory >= limits.from_memory && gpu.compute_capability >= limits.from_capability &&
+        tp >= limits.from_tp) {
+      most_batch = most_batch ? most_batch : limits.most_batch;
+      most_graph_batch = most_graph_batch ? most_graph_batch : limits.most_graph_batch;
+      fill_batch_tokens(*this, limits.batch_tokens, limits.batch_tokens);
     }
   }
   most_batch = most_batch.value_or(4096);

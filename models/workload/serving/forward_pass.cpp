@@ -67,7 +67,7 @@ private:
     gemm.ragged = linear.ragged ? gpu::Gemm::Ragged::m : gpu::Gemm::Ragged::none;
     // Tensor cores that apply block scales take four-bit weights as they are.
     gemm.unpacks = format.weight_bytes < element_bytes(format.gemm) &&
-                   !(gpu_.generation.block_scales && element_bytes(format.gemm) < 2);
+                   (!gpu_.generation.block_scales || element_bytes(format.gemm) >= 2);
     gemm.loop_efficiency = (linear.experts > 0 ? engine_.expert_efficiency : 1) *
                            (gemm.unpacks ? engine_.unpacking_efficiency : 1);
     if (format.scaled_in_loop) {

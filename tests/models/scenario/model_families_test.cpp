@@ -175,7 +175,8 @@ TEST_CASE("a request holds a window's pages or a state, and not its whole length
   // A token takes 2 x 256 x 2 bytes in a layer with attention. The request's 3,200 tokens are 100 pages
   // of 32.
   const auto bytes_held = [](std::string_view model) {
-    const Result result = family_served(model, "requests: {count: 1, input_tokens: 3190, output_tokens: 10}");
+    const Result result = family_served(
+        model, "engine: {window_pool: auto}, requests: {count: 1, input_tokens: 3190, output_tokens: 10}");
     return result.number("jobs.0.kv_cache.peak_fraction") * result.number("jobs.0.memory.kv_cache_bytes");
   };
   constexpr double page = 32 * 1024;
