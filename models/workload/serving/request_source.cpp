@@ -140,10 +140,6 @@ double draw_gamma(double shape, Random& random) {
   }
 }
 
-double draw_gap(double mean, std::optional<double> burstiness, Random& random) {
-  return burstiness ? mean * draw_gamma(*burstiness, random) / *burstiness : random.exponential(mean);
-}
-
 int draw_length(TokenRange range, Random& random) {
   return range.least + static_cast<int>(random.below(range.most - range.least + 1));
 }
@@ -185,6 +181,10 @@ void RequestSource::declare(Keys& keys) {
       .otherwise("1");
   keys.add("time_unit", time_unit, "Of a trace whose times are plain numbers.")
       .otherwise("as its columns suggest");
+}
+
+double RequestSource::draw_gap(double mean, Random& random) const {
+  return burstiness ? mean * draw_gamma(*burstiness, random) / *burstiness : random.exponential(mean);
 }
 
 void RequestSource::load(const JobFiles& files) {
@@ -237,7 +237,7 @@ std::vector<ServedRequest> RequestSource::draw(std::uint64_t seed, std::optional
       seconds = arrival_seconds.at(i);
     } else if (per_second) {
       seconds = arrivals == ArrivalPattern::even ? static_cast<double>(i) / *per_second
-                                                 : seconds + draw_gap(1 / *per_second, burstiness, gaps);
+                                                 : seconds + draw_gap(1 / *per_second, gaps);
     }
     if (duration && seconds >= duration->seconds()) {
       break;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/workload/serving/request.h"
+#include "sim/random.h"
 #include "sim/settings/keys.h"
 #include "sim/warnings.h"
 
@@ -45,6 +46,8 @@ struct RequestSource {
   /// What the requests' prefixes refer to; null if they have none. Throws BadSetting for a trace whose hashes
   /// cannot be used.
   [[nodiscard]] std::shared_ptr<const PrefixBlocks> prefix_blocks() const;
+  /// The time from one request to the next, where they come at random.
+  double draw_gap(double mean, Random& random) const;
   /// In order of arrival. `fixed_input` is the usual input of a model that generates no tokens. Throws
   /// BadSetting, with a key under `requests`.
   [[nodiscard]] std::vector<ServedRequest> draw(std::uint64_t seed, std::optional<int> fixed_input,

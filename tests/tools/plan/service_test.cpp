@@ -105,6 +105,13 @@ TEST_CASE("a plan's margin lies near the load that queueing theory allows") {
   CHECK(replicas_at(0.14) == 2);
 }
 
+TEST_CASE("a plan allows for requests that come in bursts") {
+  // Gaps of shape 0.2 are shorter than a service time about 45% of the time, where Poisson's are 8%.
+  const std::string requests =
+      fmt::format("{{count: 1, rate: {}, burstiness: 0.2}}", 0.08 / service_seconds());
+  CHECK(service_plan(one_at_a_time, queue_settings(requests, 2)).number("candidates.0.replicas") > 1);
+}
+
 TEST_CASE("a burst, a fixed number of clients and a trace are each planned as they are written") {
   const auto replicas_for = [](const std::string& requests, double services) {
     return service_plan(one_at_a_time, queue_settings(requests, services)).number("candidates.0.replicas");

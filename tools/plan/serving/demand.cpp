@@ -20,6 +20,8 @@ struct Demand::Effort {
   /// The least that are judged, and the most in all.
   double fewest;
   double most;
+  /// The warm-up begins with a surge that lasts this many of the longest lifetimes.
+  double surge_lifetimes = 0;
 };
 
 namespace {
@@ -59,7 +61,7 @@ void cut_answers(RequestSource& source, int most) {
   });
 }
 
-/// Every `thinning`th arrival of a Poisson process. The gaps are scaled so that the judged requests come at
+/// Every `thinning`th arrival of the random process. The gaps are scaled so that the judged requests come at
 /// exactly `rate`, since a sample that is a little slow by chance would hide a slight overload.
 std::vector<double> thinned_arrivals(const RequestSample& sample, double rate, int thinning, Random random) {
   // Gaps of more phases than this are as good as even.
@@ -68,7 +70,7 @@ std::vector<double> thinned_arrivals(const RequestSample& sample, double rate, i
   for (std::size_t i = 1; i < seconds.size(); ++i) {
     seconds[i] = seconds[i - 1];
     for (int phase = 0; phase < phases; ++phase) {
-      seconds[i] += random.exponential(1);
+      seconds[i] += sample.source.draw_gap(1, random);
     }
   }
   const std::size_t end = seconds.size() - sample.cool_down;
@@ -77,6 +79,16 @@ std::vector<double> thinned_arrivals(const RequestSample& sample, double rate, i
     second *= scale;
   }
   return seconds;
+}
+
+/// A replica can tip over for good: a batch that outgrows its CUDA graph is slower, and so stays too large.
+/// Chance takes longer to do that than a sample lasts, so the first `count` requests come a tenth faster.
+void begin_with_surge(std::vector<double>& seconds, std::size_t count) {
+  constexpr double surge = 1.1;
+  const double end = seconds[count];
+  for (double& second : seconds) {
+    second -= std::min(second, end) * (1 - 1 / surge);
+  }
 }
 
 } // namespace
@@ -135,6 +147,7 @@ RequestSource Demand::lengths_of(int count) const {
   source.per_second.reset();
   source.duration.reset();
   source.arrivals.reset();
+  source.burstiness.reset();
   source.speedup.reset();
   source.time_unit.reset();
   if (source.recorded && !reuses_prefixes()) {
@@ -179,9 +192,12 @@ RequestSample Demand::stream(int thinning, int replicas, const Lifetime& lifetim
   sample.source.concurrency.reset();
   sample.source.per_second = rate;
   sample.source.arrivals = source_.arrivals;
+  sample.source.burstiness = source_.burstiness;
   if (source_.arrivals != workload::ArrivalPattern::even) {
     sample.source.arrival_seconds =
         thinned_arrivals(sample, rate, thinning, Random{seed_, "plan's arrivals"});
+    begin_with_surge(sample.source.arrival_seconds,
+                     static_cast<std::size_t>(scale * effort.surge_lifetimes * rate * lifetime.longest));
   }
   return sample;
 }
@@ -220,11 +236,12 @@ RequestSample Demand::whole(int replicas, const Lifetime& lifetime) const {
   }
   RequestSample sample = stream(1, replicas, lifetime,
                                 {.lifetimes = 8,
-                                 .warm_up_lifetimes = 2,
+                                 .warm_up_lifetimes = 6,
                                  .misses = 100,
                                  .passes = 1e6,
                                  .fewest = 800,
-                                 .most = most_sampled});
+                                 .most = most_sampled,
+                                 .surge_lifetimes = 3});
   sample.with_margin = true;
   return sample;
 }
