@@ -116,8 +116,8 @@ public:
         consider(tile, best);
       }
     }
-    for (const Tile tile : thin_tiles) {
-      if (gemm_->unpacks) {
+    if (gemm_->unpacks) {
+      for (const Tile tile : thin_tiles) {
         consider(tile, best);
       }
     }

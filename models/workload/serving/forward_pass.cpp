@@ -75,7 +75,6 @@ private:
       move_bytes(rows * linear.inputs * (wide_ + narrow_));
     }
     multiply(gemm);
-    // Each of the ranks that hold a token gets only its own part back from the experts.
     partial_sums_ = partial_sums_ || linear.split == Linear::Split::row;
   }
 
@@ -240,7 +239,7 @@ void add_draft(const ServeConfig& config, const GpuSpec& gpu, const BatchShape& 
   const int tokens = config.speculation->tokens;
   BatchShape whole = shape;
   whole.answers = shape.drafted;
-  ForwardWriter first{config, gpu, whole, tokens + 1};
+  ForwardWriter first{config, gpu, whole, config.tokens_per_decode()};
   ForwardWriter later{config, gpu, {shape.drafted, shape.drafted, shape.decodes, shape.decode_keys}, 1};
   for (const ModelLayer& layer : config.layers.mtp) {
     units.push_back(first.write(layer, 1));
@@ -276,7 +275,7 @@ std::vector<ForwardUnit> forward_pass(const ServeConfig& config, const GpuSpec& 
   const auto count = static_cast<int>(layers.kind_of_layer.size());
   const auto first = layers.kind_of_layer.begin() + first_layer_of(count, config.pp, stage);
   const auto last = layers.kind_of_layer.begin() + first_layer_of(count, config.pp, stage + 1);
-  ForwardWriter writer{config, gpu, shape, config.speculation ? config.speculation->tokens + 1 : 1};
+  ForwardWriter writer{config, gpu, shape, config.tokens_per_decode()};
   std::vector<ForwardUnit> units;
   units.reserve(layers.kinds.size() + 2);
   if (stage == 0 && shape.tokens > 0) {

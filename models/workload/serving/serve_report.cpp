@@ -55,9 +55,6 @@ void report_pool(const Record& record, const ReplicaPool& pool, const PoolOutcom
   if (sizing.communicator_bytes > 0) {
     memory.set("nccl_bytes", std::llround(sizing.communicator_bytes));
   }
-  if (sizing.communicator_bytes > 0) {
-    memory.set("communicators_bytes", std::llround(sizing.communicator_bytes));
-  }
   record.set("replicas", config.replicas);
   const Record parallel = record.child("parallel");
   parallel.set("tp", config.tp);

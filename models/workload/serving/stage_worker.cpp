@@ -42,7 +42,7 @@ StageWorker::StageWorker(ServingSetup& setup, int stage, std::span<const GpuId> 
     for (auto first = gpus_.begin(); config.tp > 1 && first != gpus_.end(); first += config.tp) {
       groups_.emplace_back(std::vector<GpuId>{first, first + config.tp}, setup.nccl, setup.salt, own);
     }
-    if (config.attention_dp > 1 && config.model.experts > 0) {
+    if (config.attention_dp > 1) {
       whole_stage_.emplace(gpus_, setup.nccl, setup.salt);
     }
   }
