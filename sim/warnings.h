@@ -1,7 +1,7 @@
 #pragma once
 
-#include <algorithm>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 namespace rackcast {
@@ -10,7 +10,7 @@ namespace rackcast {
 class Warnings {
 public:
   void add(std::string message) {
-    if (std::ranges::find(messages_, message) == messages_.end()) {
+    if (known_.insert(message).second) {
       messages_.push_back(std::move(message));
     }
   }
@@ -23,6 +23,7 @@ public:
 
 private:
   std::vector<std::string> messages_;
+  std::unordered_set<std::string> known_;
 };
 
 } // namespace rackcast

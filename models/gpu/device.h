@@ -4,6 +4,7 @@
 #include "sim/engine.h"
 
 #include <memory>
+#include <unordered_map>
 
 namespace rackcast::topology {
 class NumberedCluster;
@@ -83,15 +84,16 @@ private:
 /// The GPUs of a cluster, or one job's shares of them, each made when it is first used.
 class Devices {
 public:
-  /// Each GPU of `cluster`, or `count` that are all `gpu`. Either must outlive it.
+  /// Each GPU of `cluster`, or any number that are all `gpu`. Either must outlive it.
   Devices(Engine& engine, const topology::NumberedCluster& cluster);
-  Devices(Engine& engine, const GpuSpec& gpu, int count) : engine_(&engine), gpu_(&gpu), devices_(count) {}
+  Devices(Engine& engine, const GpuSpec& gpu) : engine_(&engine), gpu_(&gpu) {}
 
   Device& operator[](int gpu) {
-    if (!devices_[gpu]) {
-      devices_[gpu] = std::make_unique<Device>(*engine_, spec_of(gpu));
+    std::unique_ptr<Device>& device = are_shares() ? shares_[gpu] : devices_[gpu];
+    if (!device) {
+      device = std::make_unique<Device>(*engine_, spec_of(gpu));
     }
-    return *devices_[gpu];
+    return *device;
   }
   [[nodiscard]] const GpuSpec& spec_of(int gpu) const;
   [[nodiscard]] bool are_shares() const { return gpu_ != nullptr; }
@@ -106,6 +108,8 @@ private:
   const GpuSpec* gpu_ = nullptr;
   double fraction_ = 1;
   std::vector<std::unique_ptr<Device>> devices_;
+  /// In their place, since a job has shares of few GPUs.
+  std::unordered_map<int, std::unique_ptr<Device>> shares_;
 };
 
 } // namespace rackcast::gpu

@@ -20,7 +20,7 @@ struct KernelRuns {
 /// The bytes that jobs have moved. Jobs enter them, because shortcuts keep much of it from the back end. Only
 /// the back end knows where the bytes went that a fault may have moved, so it enters those.
 struct TrafficLedger {
-  /// By LinkId.
+  /// By LinkId. Empty in the ledger of one job, which keeps only `bytes_by_user`.
   std::vector<double> link_bytes;
   /// Payload, counted once.
   double delivered_bytes = 0;

@@ -5,7 +5,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
+#include <utility>
 
 namespace rackcast::scenario {
 namespace {
@@ -27,17 +29,20 @@ std::vector<Placement::Range> read_ranges(const Node& node) {
 /// Each must be below `count` and given once.
 std::vector<int> numbers_in(std::span<const Placement::Range> ranges, int count, std::string_view noun) {
   std::vector<int> numbers;
-  std::vector<bool> seen(count);
+  // The first number of each earlier range, by its last.
+  std::map<std::size_t, std::size_t> earlier;
   for (const auto& [range, position] : ranges) {
-    if (range.last >= seen.size()) {
+    if (std::cmp_greater_equal(range.last, count)) {
       position.fail(
           fmt::format("there is no {} {}; the cluster's are numbered 0 to {}", noun, range.last, count - 1));
     }
+    if (const auto next = earlier.lower_bound(range.first);
+        next != earlier.end() && next->second <= range.last) {
+      position.fail(
+          fmt::format("{} {} is listed twice; list it once", noun, std::max(range.first, next->second)));
+    }
+    earlier.emplace(range.last, range.first);
     for (std::size_t number = range.first; number <= range.last; ++number) {
-      if (seen[number]) {
-        position.fail(fmt::format("{} {} is listed twice; list it once", noun, number));
-      }
-      seen[number] = true;
       numbers.push_back(static_cast<int>(number));
     }
   }
@@ -74,11 +79,7 @@ void Placement::read(const Node& node) {
   }
 }
 
-std::vector<GpuId> Placement::offer(const Topology& topology, const std::vector<bool>& taken,
-                                    Random random) const {
-  if (gpus) {
-    return numbers_in(*gpus, topology.gpu_count(), "GPU");
-  }
+void Placement::check(const Topology& topology) const {
   const topology::NumberedPool* only =
       pool ? located(source, [&] { return &topology.pool_named(*pool, "pool"); }) : nullptr;
   int widest = 0;
@@ -89,35 +90,32 @@ std::vector<GpuId> Placement::offer(const Topology& topology, const std::vector<
     source.nearest("gpus_per_node")
         .fail(fmt::format("a node has only {}; give at most that", counted(widest, "GPU")));
   }
-  std::vector<int> order(topology.node_count());
-  std::iota(order.begin(), order.end(), 0);
+}
+
+std::vector<GpuId> Placement::named_gpus(const Topology& topology) const {
+  return numbers_in(*gpus, topology.gpu_count(), "GPU");
+}
+
+std::vector<int> Placement::node_order(const Topology& topology, const topology::FindGroups& groups,
+                                       Random random) const {
+  const topology::IdRange held =
+      pool ? topology.pool_named(*pool, "pool").nodes : topology::IdRange{0, topology.node_count()};
+  std::vector<int> order;
   if (nodes) {
     order = numbers_in(*nodes, topology.node_count(), "node");
-  }
-  if (only != nullptr) {
-    const topology::IdRange held = only->nodes;
-    const auto outside = [held](int node) { return !held.contains(node); };
-    if (const auto stray = std::ranges::find_if(order, outside); nodes && stray != order.end()) {
+    const auto stray = std::ranges::find_if(order, [held](int node) { return !held.contains(node); });
+    if (stray != order.end()) {
       source.nearest("nodes").fail(fmt::format(
           "node {} is not in the pool '{}'; nodes are numbered across the cluster, so give some of "
           "{} to {}",
           *stray, printable(*pool), held.first, held.end() - 1));
     }
-    std::erase_if(order, outside);
+  } else {
+    order.resize(held.count);
+    std::iota(order.begin(), order.end(), held.first);
   }
-  policy.order(topology, order, random);
-  std::vector<GpuId> offered;
-  for (const int node : order) {
-    const topology::IdRange held = topology.gpus_of_node(node);
-    int left = gpus_per_node.value_or(held.count);
-    for (GpuId gpu = held.first; gpu < held.end() && left > 0; ++gpu) {
-      if (!taken[gpu]) {
-        offered.push_back(gpu);
-        --left;
-      }
-    }
-  }
-  return offered;
+  policy.order(topology, groups, order, random);
+  return order;
 }
 
 } // namespace rackcast::scenario

@@ -28,9 +28,13 @@ struct Placement {
   /// A policy alone, or a mapping.
   void read(const Node& node);
 
-  /// The GPUs on offer to the job, in rank order. Those that it names are offered even if `taken`.
-  [[nodiscard]] std::vector<GpuId> offer(const Topology& topology, const std::vector<bool>& taken,
-                                         Random random) const;
+  /// Each of these throws InputError for a placement that the cluster cannot give.
+  void check(const Topology& topology) const;
+  /// Of a placement that has `gpus`.
+  [[nodiscard]] std::vector<GpuId> named_gpus(const Topology& topology) const;
+  /// Of any other, once checked: the nodes to take GPUs from, best first.
+  [[nodiscard]] std::vector<int> node_order(const Topology& topology, const topology::FindGroups& groups,
+                                            Random random) const;
 };
 
 } // namespace rackcast::scenario

@@ -1,5 +1,6 @@
 #include "tools/plan/layout_problem.h"
 
+#include "models/scenario/gpu_offers.h"
 #include <algorithm>
 
 namespace rackcast::plan {
@@ -28,8 +29,9 @@ LayoutProblem::LayoutProblem(OpenJob job, std::string pool) : job_(std::move(job
   if (!pool_.empty()) {
     placement.pool = pool_;
   }
-  offered_ = placement.offer(topology(), std::vector<bool>(topology().gpu_count()),
-                             {static_cast<std::uint64_t>(spec.seed), entry.name + "/placement"});
+  workload::GpuOffer offer =
+      scenario::GpuOffers{topology(), static_cast<std::uint64_t>(spec.seed)}.to(entry.name, placement, {});
+  std::ranges::copy(offer.all(), std::back_inserter(offered_));
   for (const GpuId id : offered_) {
     const int kind = kind_of(id);
     if (kind == std::ssize(kinds_)) {

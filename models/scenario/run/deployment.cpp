@@ -16,7 +16,7 @@ Deployment::Deployment(const ScenarioSpec& spec, Engine& engine, bool exact, Run
              platform_.devices(),
              collectives_,
              ledger_},
-      hosts_(engine, world_.jobs_on_node), tenancy_(world_) {
+      jobs_on_node_(world_.topology.node_count()), hosts_(engine, jobs_on_node_), tenancy_(world_) {
   ledger_.link_bytes.resize(world_.topology.link_count());
   ledger_.kernels = spec.operations ? &kernels_ : nullptr;
   if (spec.operations && spec.jobs.size() > 1) {
@@ -24,6 +24,7 @@ Deployment::Deployment(const ScenarioSpec& spec, Engine& engine, bool exact, Run
   }
   std::vector<Time> fault_times(platform_.faults().size());
   std::ranges::transform(platform_.faults(), fault_times.begin(), &FaultChange::at);
+  world_.jobs_on_node = jobs_on_node_;
   world_.watcher = watcher;
   world_.users = &users_.emplace(world_.topology, std::move(fault_times));
   world_.hosts = &hosts_;
@@ -78,7 +79,6 @@ void Deployment::place_jobs(RunWatcher* watcher) {
   const Topology& topology = world_.topology;
   std::vector<bool> taken(topology.gpu_count());
   std::vector<int> last_job(topology.node_count(), -1);
-  world_.jobs_on_node.resize(last_job.size());
   for (const JobEntry& entry : spec_.jobs) {
     const int job = world_.job_count++;
     located(entry.spec->source, [&entry] { entry.spec->check(); });
@@ -93,7 +93,7 @@ void Deployment::place_jobs(RunWatcher* watcher) {
     for (const GpuId gpu : chosen) {
       taken[gpu] = taken[gpu] || occupies;
       const int node = topology.node_of(gpu);
-      world_.jobs_on_node[node] += std::exchange(last_job[node], job) == job ? 0 : 1;
+      jobs_on_node_[node] += std::exchange(last_job[node], job) == job ? 0 : 1;
     }
   }
 }

@@ -56,6 +56,7 @@ private:
   collective::CollectiveRunner collectives_;
   workload::World world_;
   std::optional<workload::ResourceUsers> users_;
+  std::vector<int> jobs_on_node_;
   workload::SharedHosts hosts_;
   Tenancy tenancy_;
   std::vector<std::unique_ptr<workload::Job>> jobs_;

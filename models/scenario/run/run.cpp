@@ -141,15 +141,25 @@ private:
     }
   }
 
-  void report_progress() const {
+  /// Many jobs are asked less often, so that a call costs the same for any number of them.
+  double fraction_done() {
+    constexpr std::size_t jobs_a_call = 64;
+    if (deployment_ && ++calls_since_asking_ * jobs_a_call >= ends_.size()) {
+      calls_since_asking_ = 0;
+      double sum = 0;
+      for (std::size_t job = 0; job < ends_.size(); ++job) {
+        sum += ends_[job] ? 1 : deployment_->job(job).progress();
+      }
+      fraction_done_ = sum / static_cast<double>(ends_.size());
+    }
+    return fraction_done_;
+  }
+
+  void report_progress() {
     if (!options_.on_progress || ends_.empty()) {
       return;
     }
-    double sum = 0;
-    for (std::size_t job = 0; deployment_ && job < ends_.size(); ++job) {
-      sum += ends_[job] ? 1 : deployment_->job(job).progress();
-    }
-    const Progress progress{engine_.now(), sum / static_cast<double>(ends_.size())};
+    const Progress progress{engine_.now(), fraction_done()};
     if (!options_.on_progress(progress)) {
       throw CannotFinish(fmt::format("stopped at {} of simulated time, about {:.0f}% of the way through",
                                      format_seconds(engine_.now().seconds()), 100 * progress.fraction));
@@ -163,6 +173,8 @@ private:
   std::optional<Deployment> deployment_;
   std::vector<std::optional<Time>> ends_;
   std::size_t unfinished_;
+  double fraction_done_ = 0;
+  std::size_t calls_since_asking_ = 0;
   PortSamples samples_;
 };
 

@@ -1,6 +1,7 @@
 #include "models/scenario/run/tenancy.h"
 
 #include "sim/io/format.h"
+#include "sim/settings/yaml.h"
 
 #include <fmt/core.h>
 
@@ -36,13 +37,21 @@ bool needs_arbiter(const gpu::ShareLayout::Partition& partition) {
          (first.vgpu && first.vgpu->scheduler == gpu::VgpuScheduler::fixed_share && first.vgpu->most() > 1);
 }
 
+/// Equal for shares that fit on the same GPUs.
+std::optional<std::string> kind_of_room(const ShareSpec& spec, const gpu::GpuShare& share) {
+  if (share.mig && share.mig->start) {
+    return std::nullopt; // An instance that it could join may yet move there.
+  }
+  return spec.mig + " " + to_yaml(spec.written.is_mapping() ? spec.written.without("pauses") : spec.written);
+}
+
 } // namespace
 
 std::vector<GpuId> Tenancy::place_whole(const JobEntry& entry, workload::Job& job,
                                         const std::vector<bool>& taken) {
   tenants_.emplace_back();
   const bool occupies = entry.spec->kind().occupies_gpus;
-  const std::vector<GpuId> offered = occupies ? offer_whole(entry, taken) : std::vector<GpuId>{};
+  workload::GpuOffer offered = occupies ? offer_whole(entry, taken) : workload::GpuOffer{};
   std::vector<GpuId> chosen = located(entry.spec->source, [&] {
     try {
       return job.choose_gpus(offered, world_);
@@ -78,14 +87,14 @@ std::vector<GpuId> Tenancy::place_shares(const JobEntry& entry, workload::Job& j
   const int each = entry.spec->gpus_communicate() ? 1 : std::min(vacant.copies_that_fit(read), most_each);
   PcieView* view = view_for(read);
   Tenant& tenant =
-      *tenants_.emplace_back(std::make_unique<Tenant>(entry, whole, std::move(read), world_, view, each));
+      *tenants_.emplace_back(std::make_unique<Tenant>(entry, whole, std::move(read), world_, view));
   const gpu::GpuShare& share = tenant.share();
   const bool named = !entry.spec->kind().occupies_gpus || entry.placement.gpus;
   const gpu::ShareLayout::Threads threads =
       named ? gpu::ShareLayout::Threads::oversubscribed : gpu::ShareLayout::Threads::within_gpu;
 
-  const std::vector<GpuId> offered =
-      entry.spec->kind().occupies_gpus ? offer_shares(entry, share, taken, each) : std::vector<GpuId>{};
+  workload::GpuOffer offered =
+      entry.spec->kind().occupies_gpus ? offer_shares(entry, share, taken, each) : workload::GpuOffer{};
   const std::vector<GpuId> chosen =
       located(entry.spec->source, [&] { return choose(entry, job, tenant, offered); });
   std::vector<GpuId> physical;
@@ -117,9 +126,13 @@ void Tenancy::open() {
       }
     }
   }
+  if (view_) {
+    std::ranges::transform(world_.jobs_on_node, std::back_inserter(jobs_beside_view_),
+                           [](int jobs) { return jobs + 1; });
+  }
   for (const std::unique_ptr<Tenant>& tenant : tenants_) {
     if (tenant) {
-      tenant->open();
+      tenant->open(jobs_beside_view_);
     }
   }
 }
@@ -140,28 +153,31 @@ void Tenancy::prepare(std::size_t index, const JobEntry& entry, workload::Job& j
   }
 }
 
-std::vector<GpuId> Tenancy::offer(const JobEntry& entry, const std::vector<bool>& unavailable) const {
-  return entry.placement.offer(world_.topology, unavailable, {world_.seed, entry.name + "/placement"});
+workload::GpuOffer Tenancy::offer_all(const JobEntry& entry) {
+  return offers_.to(entry.name, entry.placement, {.kind = "nothing"});
 }
 
-std::vector<GpuId> Tenancy::offer_whole(const JobEntry& entry, const std::vector<bool>& taken) const {
-  std::vector<GpuId> offered = offer(entry, taken);
+workload::GpuOffer Tenancy::offer_whole(const JobEntry& entry, const std::vector<bool>& taken) {
+  const GpuOffers::Room untaken{[&taken](GpuId gpu) { return !taken[gpu]; }, "whole GPUs"};
+  workload::GpuOffer offered = offers_.to(entry.name, entry.placement, untaken);
   const std::optional<std::string> name = entry.spec->second_pool();
   const std::vector<catalog::NodePool>& pools = world_.topology.cluster().pools;
   const auto pool = name ? std::ranges::find(pools, *name, &catalog::NodePool::name) : pools.end();
-  if (pool == pools.end()) { // The job refuses a name that no pool has.
+  if (pool == pools.end() || entry.placement.gpus) { // The job refuses a name that no pool has.
     return offered;
   }
   const topology::IdRange held = world_.topology.pools()[pool - pools.begin()].gpus;
-  if (!entry.placement.gpus &&
-      std::ranges::none_of(offered, [held](GpuId gpu) { return held.contains(gpu); })) {
-    const JobEntry part{.name = entry.name, .placement = {.policy = entry.placement.policy, .pool = name}};
-    std::ranges::copy(offer(part, taken), std::back_inserter(offered));
+  if (offered.only([held](GpuId gpu) { return held.contains(gpu); }).at(0)) {
+    return offered;
   }
-  return offered;
+  std::vector<GpuId> both;
+  std::ranges::copy(offered.all(), std::back_inserter(both));
+  std::ranges::copy(offers_.to(entry.name, {.policy = entry.placement.policy, .pool = name}, untaken).all(),
+                    std::back_inserter(both));
+  return workload::GpuOffer{both};
 }
 
-void Tenancy::warn_of_straddling(const JobEntry& entry, std::span<const GpuId> offered,
+void Tenancy::warn_of_straddling(const JobEntry& entry, workload::GpuOffer& offered,
                                  std::span<const GpuId> chosen) const {
   const Topology& topology = world_.topology;
   const auto count_in = [](const topology::NumberedPool& pool, std::span<const GpuId> gpus) {
@@ -172,7 +188,7 @@ void Tenancy::warn_of_straddling(const JobEntry& entry, std::span<const GpuId> o
     return;
   }
   for (const topology::NumberedPool& pool : topology.pools()) {
-    if (count_in(pool, offered) >= std::ssize(chosen)) {
+    if (count_in(pool, offered.all()) >= std::ssize(chosen)) {
       world_.warnings.add(fmt::format("job '{0}' spans pools, though '{1}' alone has room for it; placement: "
                                       "{{pool: {1}}} keeps it there",
                                       entry.name, printable(topology.cluster().pools[pool.index].name)));
@@ -181,15 +197,17 @@ void Tenancy::warn_of_straddling(const JobEntry& entry, std::span<const GpuId> o
   }
 }
 
-const topology::NumberedPool& Tenancy::pool_of_shares(const JobEntry& entry, workload::Job& job) const {
+const topology::NumberedPool& Tenancy::pool_of_shares(const JobEntry& entry, workload::Job& job) {
   const Topology& topology = world_.topology;
   if (topology.pools().size() == 1) {
     return topology.pools().front();
   }
-  const std::vector<GpuId> gpus =
+  workload::GpuOffer none;
+  workload::GpuOffer offered =
       entry.spec->kind().occupies_gpus
-          ? offer(entry, std::vector<bool>(gpu_count_))
-          : located(entry.spec->source, [&] { return job.choose_gpus({}, world_); });
+          ? offer_all(entry)
+          : workload::GpuOffer{located(entry.spec->source, [&] { return job.choose_gpus(none, world_); })};
+  const std::span<const GpuId> gpus = entry.placement.pool ? offered.first(1) : offered.all();
   const topology::NumberedPool& pool = topology.pool_of(gpus.empty() ? 0 : gpus.front());
   const std::string& name = topology.cluster().pools[pool.index].name;
   if (entry.spec->second_pool().value_or(name) != name ||
@@ -223,22 +241,29 @@ PcieView* Tenancy::view_for(const gpu::GpuShare& share) {
   return view_ ? &*view_ : &view_.emplace(world_.topology, world_.seed);
 }
 
-std::vector<GpuId> Tenancy::offer_shares(const JobEntry& entry, const gpu::GpuShare& share,
-                                         const std::vector<bool>& taken, int each) const {
-  std::vector<bool> full = taken;
-  for (const auto& [gpu, divided] : divided_) {
-    full[gpu] = divided.layout.refusal(share).has_value();
-  }
-  std::vector<GpuId> devices;
-  for (const GpuId gpu : offer(entry, full)) {
-    const bool in_part = each > 1 && divided_.contains(gpu);
-    const int copies = in_part ? std::clamp(layout_of(gpu).copies_that_fit(share), 1, each) : each;
-    for (int copy = 0; copy < copies; ++copy) {
-      devices.push_back(gpu + copy * gpu_count_);
-    }
-  }
-  if (devices.empty()) {
-    const std::vector<GpuId> all = offer(entry, std::vector<bool>(gpu_count_));
+workload::GpuOffer Tenancy::offer_shares(const JobEntry& entry, const gpu::GpuShare& share,
+                                         const std::vector<bool>& taken, int each) {
+  const auto has_room = [this, &share, &taken](GpuId gpu) {
+    return divided_.contains(gpu) ? !layout_of(gpu).refusal(share) : !taken[gpu];
+  };
+  workload::GpuOffer devices{
+      [this, &share, each, next = 0,
+       gpus = offers_.to(entry.name, entry.placement, {has_room, kind_of_room(*entry.gpu_share, share)})](
+          std::vector<GpuId>& offered) mutable {
+        const std::optional<GpuId> gpu = gpus.at(next++);
+        if (!gpu) {
+          return false;
+        }
+        const bool in_part = each > 1 && divided_.contains(*gpu);
+        const int copies = in_part ? std::clamp(layout_of(*gpu).copies_that_fit(share), 1, each) : each;
+        for (int copy = 0; copy < copies; ++copy) {
+          offered.push_back(*gpu + copy * gpu_count_);
+        }
+        return true;
+      }};
+  if (!devices.at(0)) {
+    workload::GpuOffer placed = offer_all(entry);
+    const std::span<const GpuId> all = placed.all();
     const auto divided = std::ranges::find_if(all, [this](GpuId gpu) { return divided_.contains(gpu); });
     if (!all.empty()) {
       const GpuId gpu = divided == all.end() ? all.front() : *divided;
@@ -251,7 +276,7 @@ std::vector<GpuId> Tenancy::offer_shares(const JobEntry& entry, const gpu::GpuSh
 }
 
 std::vector<GpuId> Tenancy::choose(const JobEntry& entry, workload::Job& job, Tenant& tenant,
-                                   std::span<const GpuId> offered) const {
+                                   workload::GpuOffer& offered) const {
   const gpu::GpuShare& share = tenant.share();
   const auto choose_from_all = [&](const std::string& note) {
     try {
@@ -266,12 +291,15 @@ std::vector<GpuId> Tenancy::choose(const JobEntry& entry, workload::Job& job, Te
   const auto reach = [&](GpuId gpu) { return share.mig ? gpu : world_.topology.node_of(gpu); };
   // Transfers and nothing else make no sense on a single GPU.
   std::ptrdiff_t tried = entry.spec->kind().runs_kernels ? 0 : 1;
-  for (auto first = offered.begin(); first != offered.end();) {
-    const auto last =
-        std::find_if(first, offered.end(), [&](GpuId gpu) { return reach(gpu) != reach(*first); });
+  for (std::ptrdiff_t first = 0; const std::optional<GpuId> gpu = offered.at(first);) {
+    std::ptrdiff_t last = first + 1;
+    while (offered.at(last) && reach(*offered.at(last)) == reach(*gpu)) {
+      ++last;
+    }
     if (last - first > tried) {
       try {
-        return job.choose_gpus({first, last}, tenant.world());
+        workload::GpuOffer within_reach{offered.first(last).subspan(first)};
+        return job.choose_gpus(within_reach, tenant.world());
       } catch (const BadSetting& /*too_few*/) {
         tried = last - first;
       }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/scenario/gpu_offers.h"
 #include "models/scenario/run/tenant.h"
 
 #include <deque>
@@ -11,7 +12,8 @@ namespace rackcast::scenario {
 class Tenancy {
 public:
   /// `world` outlives it.
-  explicit Tenancy(workload::World& world) : world_(world), gpu_count_(world.topology.gpu_count()) {}
+  explicit Tenancy(workload::World& world)
+      : world_(world), gpu_count_(world.topology.gpu_count()), offers_(world.topology, world.seed) {}
 
   /// Places the next job, and returns the physical GPUs that it uses. `taken` marks those that earlier jobs
   /// occupy, in whole or in part.
@@ -34,32 +36,36 @@ private:
 
   std::vector<GpuId> place_whole(const JobEntry& entry, workload::Job& job, const std::vector<bool>& taken);
   std::vector<GpuId> place_shares(const JobEntry& entry, workload::Job& job, const std::vector<bool>& taken);
-  [[nodiscard]] std::vector<GpuId> offer(const JobEntry& entry, const std::vector<bool>& unavailable) const;
+  /// As if no job had been placed.
+  workload::GpuOffer offer_all(const JobEntry& entry);
   /// With the GPUs of the job's second pool, unless its placement offers some of those.
-  [[nodiscard]] std::vector<GpuId> offer_whole(const JobEntry& entry, const std::vector<bool>& taken) const;
+  workload::GpuOffer offer_whole(const JobEntry& entry, const std::vector<bool>& taken);
   /// Warns of a job that was left to span pools, though one would hold it.
-  void warn_of_straddling(const JobEntry& entry, std::span<const GpuId> offered,
+  void warn_of_straddling(const JobEntry& entry, workload::GpuOffer& offered,
                           std::span<const GpuId> chosen) const;
   /// Fails unless the job can have GPUs of only one.
-  [[nodiscard]] const topology::NumberedPool& pool_of_shares(const JobEntry& entry, workload::Job& job) const;
+  const topology::NumberedPool& pool_of_shares(const JobEntry& entry, workload::Job& job);
   [[nodiscard]] const gpu::ShareLayout& layout_of(GpuId gpu) const;
   [[nodiscard]] std::optional<std::string> refusal(GpuId gpu, const gpu::GpuShare& share,
                                                    const std::vector<bool>& taken,
                                                    gpu::ShareLayout::Threads threads) const;
   PcieView* view_for(const gpu::GpuShare& share);
   /// The devices that the job could have: up to `each` on every GPU with room, or on those that it names.
-  [[nodiscard]] std::vector<GpuId> offer_shares(const JobEntry& entry, const gpu::GpuShare& share,
-                                                const std::vector<bool>& taken, int each) const;
+  workload::GpuOffer offer_shares(const JobEntry& entry, const gpu::GpuShare& share,
+                                  const std::vector<bool>& taken, int each);
   /// A job whose GPUs cannot reach far is first offered one MIG instance, or the vGPUs of one node.
   [[nodiscard]] std::vector<GpuId> choose(const JobEntry& entry, workload::Job& job, Tenant& tenant,
-                                          std::span<const GpuId> offered) const;
+                                          workload::GpuOffer& offered) const;
 
   workload::World& world_;
   int gpu_count_;
+  GpuOffers offers_;
   /// By pool, each made for the first job that has a share there.
   std::map<int, gpu::ShareLayout> vacant_;
   std::map<GpuId, Divided> divided_;
   std::optional<PcieView> view_;
+  /// By node: as in the World, with one more for the faults of the real links, which the view does not show.
+  std::vector<int> jobs_beside_view_;
   std::deque<gpu::SharedGpu> arbiters_;
   /// By job; null for one without a share.
   std::vector<std::unique_ptr<Tenant>> tenants_;

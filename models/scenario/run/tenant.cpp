@@ -19,10 +19,9 @@ std::unique_ptr<PacedNetwork> paced_if_needed(const gpu::GpuShare& share, const 
 } // namespace
 
 Tenant::Tenant(const JobEntry& entry, const GpuSpec& gpu, gpu::GpuShare share, const workload::World& whole,
-               PcieView* view, int shares_per_gpu)
+               PcieView* view)
     : entry_(&entry), whole_(&whole), view_(view), share_(std::move(share)), spec_(share_spec(gpu, share_)),
-      devices_(whole.engine, spec_, whole.topology.gpu_count() * shares_per_gpu),
-      network_(paced_if_needed(share_, whole, view)),
+      devices_(whole.engine, spec_), network_(paced_if_needed(share_, whole, view)),
       collectives_(network_ ? std::make_unique<collective::CollectiveRunner>(whole.engine, *network_)
                             : nullptr),
       world_{static_cast<const workload::RunContext&>(whole),
@@ -33,7 +32,7 @@ Tenant::Tenant(const JobEntry& entry, const GpuSpec& gpu, gpu::GpuShare share, c
              view != nullptr ? viewed_traffic_ : whole.ledger} {
   devices_.set_fraction(share_fraction(gpu, share_));
   if (view != nullptr) {
-    viewed_traffic_.link_bytes.resize(view->topology().link_count());
+    viewed_traffic_.bytes_by_user.emplace();
     viewed_traffic_.kernels = whole.ledger.kernels;
   }
 }
@@ -52,15 +51,12 @@ bool Tenant::communicates() const {
   return holdings_.size() > 1 && entry_->spec->gpus_communicate();
 }
 
-void Tenant::open() {
-  world_.jobs_on_node = whole_->jobs_on_node;
+void Tenant::open(std::span<const int> jobs_beside_view) {
   world_.job_count = whole_->job_count;
   if (view_ != nullptr) {
     // Its view shows no faults of the real links, so its shortcuts must treat them as another job's too.
     ++world_.job_count;
-    for (const Holding& holding : holdings_) {
-      ++world_.jobs_on_node[whole_->topology.node_of(holding.gpu)];
-    }
+    world_.jobs_on_node = jobs_beside_view;
   }
   if (share_.mps && !share_.mps->threads && !share_.mps->memory) {
     double parts = 0;
@@ -115,11 +111,12 @@ void Tenant::on_pause(std::int64_t paused) {
 }
 
 void Tenant::enter_viewed_traffic() const {
+  if (view_ == nullptr) {
+    return;
+  }
   whole_->ledger.delivered_bytes += viewed_traffic_.delivered_bytes;
-  for (LinkId link = 0; link < std::ssize(viewed_traffic_.link_bytes); ++link) {
-    if (const double bytes = viewed_traffic_.link_bytes[link]; bytes > 0) {
-      whole_->ledger.add(view_->on_real_links({.links = {{link, 1}}}), bytes);
-    }
+  for (const auto& [use, bytes] : *viewed_traffic_.bytes_by_user) {
+    whole_->ledger.add(view_->on_real_links({.links = {{use.first, 1}}}), bytes);
   }
 }
 

@@ -9,10 +9,9 @@ namespace rackcast::scenario {
 /// A job with a `gpu_share`, and the world as it sees it: its GPUs are its shares.
 class Tenant {
 public:
-  /// `entry`, `whole` and `view` outlive it. `view` is null unless the share is a VM without NVLink. Its
-  /// devices are numbered up to `shares_per_gpu` times the cluster's GPUs.
+  /// `entry`, `whole` and `view` outlive it. `view` is null unless the share is a VM without NVLink.
   Tenant(const JobEntry& entry, const GpuSpec& gpu, gpu::GpuShare share, const workload::World& whole,
-         PcieView* view, int shares_per_gpu);
+         PcieView* view);
   Tenant(const Tenant&) = delete;
   Tenant& operator=(const Tenant&) = delete;
 
@@ -27,8 +26,8 @@ public:
   /// share needs no arbiter.
   void settle(GpuId device, const gpu::ShareLayout& layout, const gpu::ShareLayout::Partition& partition,
               gpu::SharedGpu* gpu);
-  /// After the last settle().
-  void open();
+  /// After the last settle(). With a view, `jobs_beside_view` stands for the jobs on each node.
+  void open(std::span<const int> jobs_beside_view);
   /// After the job's own report.
   void report(const Record& record, Time end) const;
 

@@ -14,18 +14,23 @@ struct PlacementView {
   Random& random;
 };
 
+/// The groups of all the cluster's nodes, which take long to find.
+using FindGroups = std::function<const NodeGroups&()>;
+
 /// Which of the nodes that would do a job gets. It never makes a job wait. Each file NAME.cpp in policies/
 /// defines `PlacementPolicy NAME_placement()`.
 struct PlacementPolicy {
   std::string_view name;
   /// Puts the best of `nodes` first, for a job that finds its size from what it is offered.
-  void (*order)(const Topology& topology, std::vector<int>& nodes, Random& random);
+  void (*order)(const Topology& topology, const FindGroups& groups, std::vector<int>& nodes, Random& random);
   /// Leaves `count` of `nodes`, which are wholly free and in rising order.
   void (*keep_whole)(const PlacementView& view, std::vector<int>& nodes, int count);
   /// One of `nodes`, which all have room, for less than a node's GPUs. `beside` is the job's last whole node.
   int (*pick_part)(const PlacementView& view, std::span<const int> nodes, std::optional<int> beside);
   /// Whether a slice joins a divided GPU before it takes a free one.
   bool packs_slices = true;
+  /// Whether order() draws on `random`, and so differs from job to job.
+  bool orders_at_random = false;
 };
 
 const std::vector<PlacementPolicy>& placement_policies();

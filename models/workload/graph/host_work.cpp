@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <unordered_map>
 
 namespace rackcast::workload {
 namespace {
@@ -65,7 +66,7 @@ void add_host_work(RankMap& rank_map, const Script& script, Slot slot, const Top
       }
     }
   }
-  std::vector<int> sharers(topology.node_count());
+  std::unordered_map<int, int> sharers;
   for (const Rank& rank : rank_map.ranks()) {
     sharers[topology.node_of(rank.gpu)] += calls[rank.program].empty() ? 0 : 1;
   }

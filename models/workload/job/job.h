@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/workload/job/gpu_offer.h"
 #include "models/workload/job/outcome.h"
 #include "models/workload/job/world.h"
 #include "sim/io/record.h"
@@ -27,7 +28,7 @@ public:
   virtual ~Job() = default;
 
   /// The GPUs that it uses, in rank order. A job that occupies GPUs picks them from `offered`.
-  virtual std::vector<GpuId> choose_gpus(std::span<const GpuId> offered, World& world) = 0;
+  virtual std::vector<GpuId> choose_gpus(GpuOffer& offered, World& world) = 0;
 
   /// Builds what it will run, once every job has its GPUs. `name` is unique, and names its random streams.
   virtual void prepare(const std::string& name, World& world) = 0;
@@ -53,14 +54,6 @@ public:
   /// `record`, with whatever else is only for reading, and enters the job's traffic in the ledger.
   virtual void report(JobOutcome& outcome, const Record& record) = 0;
 };
-
-/// The first `count` of `offered`, or a BadSetting on `key` that says how to get more.
-std::vector<GpuId> take_gpus(std::span<const GpuId> offered, std::int64_t count, const std::string& key);
-
-/// For a `job` whose GPUs must be alike, such as "a replay": those on offer in the first pool that has
-/// `count`. Throws BadSetting on `key` if none has.
-std::vector<GpuId> offer_in_one_pool(std::span<const GpuId> offered, std::int64_t count,
-                                     const Topology& topology, std::string_view job, const std::string& key);
 
 /// Runs `work`, and moves the key of any BadSetting from it under `section`.
 template <class Work>

@@ -18,7 +18,7 @@ struct RunContext {
   bool overheads = true;
   bool exact = false;
   /// For each node, how many jobs have a GPU in it.
-  std::vector<int> jobs_on_node;
+  std::span<const int> jobs_on_node;
   int job_count = 0;
   /// Null unless the run is being recorded.
   WorkloadWatcher* watcher = nullptr;

@@ -20,7 +20,7 @@ public:
   explicit ReplayJob(const ReplaySpec& spec)
       : spec_(spec), trace_(*spec.trace), collectives_(spec.collectives) {}
 
-  std::vector<GpuId> choose_gpus(std::span<const GpuId> offered, World& world) override {
+  std::vector<GpuId> choose_gpus(GpuOffer& offered, World& world) override {
     // One rank's trace that does not give the size of its job cannot be widened, but it can be told the size.
     const bool lone = !trace_.world_size && trace_.width() == 1;
     const bool talks = !trace_.ranks[0].calls.empty();
@@ -39,8 +39,8 @@ public:
                            "'collectives' to simulate them");
       }
     }
-    return gpus_ = take_gpus(offer_in_one_pool(offered, ranks(), world.topology, "a replay", "ranks"),
-                             ranks(), "ranks");
+    GpuOffer alike = offer_in_one_pool(offered, ranks(), world.topology, "a replay", "ranks");
+    return gpus_ = take_gpus(alike, ranks(), "ranks");
   }
 
   void prepare(const std::string& name, World& world) override {

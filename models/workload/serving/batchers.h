@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/workload/serving/model_instance.h"
+#include "models/workload/serving/prefix_directory.h"
 #include "models/workload/serving/service_log.h"
 #include "models/workload/serving/sizing.h"
 
@@ -50,6 +51,8 @@ struct ReplicaParts {
   Handover& handover;
   /// Null unless it caches prefixes.
   const PrefixBlocks* prefixes;
+  /// Null unless its router keeps one.
+  PrefixDirectory* directory;
   std::uint64_t seed;
   bool overheads;
 };

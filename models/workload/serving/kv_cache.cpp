@@ -6,7 +6,8 @@ namespace rackcast::workload {
 
 KvCache::KvCache(const ReplicaParts& parts) : parts_(&parts) {
   if (parts.prefixes != nullptr) {
-    prefixes_.emplace(*parts.prefixes, parts.sizing.cache, parts.config.engine.kv_block_tokens);
+    prefixes_.emplace(*parts.prefixes, parts.sizing.cache, parts.config.engine.kv_block_tokens,
+                      parts.directory, parts.index);
   }
 }
 

@@ -6,9 +6,20 @@
 #include <cmath>
 
 namespace rackcast::workload {
+namespace {
 
-std::uint64_t PrefixCache::key_of(const PromptPrefix& prefix, int index) const {
-  return hash_of(blocks_->hashes[prefix.first_block + index], prefix.lap);
+std::uint64_t block_key(const PrefixBlocks& blocks, const PromptPrefix& prefix, int index) {
+  return hash_of(blocks.hashes[prefix.first_block + index], prefix.lap);
+}
+
+} // namespace
+
+std::vector<std::uint64_t> block_keys(const PrefixBlocks& blocks, const PromptPrefix& prefix) {
+  std::vector<std::uint64_t> keys(ceil_div(prefix.tokens, blocks.block_tokens));
+  for (int index = 0; index < std::ssize(keys); ++index) {
+    keys[index] = block_key(blocks, prefix, index);
+  }
+  return keys;
 }
 
 std::int64_t PrefixCache::start_of(const PromptPrefix& prefix, int index) const {
@@ -34,7 +45,7 @@ PrefixCache::Block PrefixCache::block_between(std::int64_t start, std::int64_t e
 PrefixCache::Match PrefixCache::match(const PromptPrefix& prefix, std::int64_t prompt_tokens) const {
   Match match;
   for (int index = 0; match.covered < prefix.tokens; match.covered = start_of(prefix, ++index)) {
-    const auto found = cached_.find(key_of(prefix, index));
+    const auto found = cached_.find(block_key(*blocks_, prefix, index));
     if (found == cached_.end()) {
       break;
     }
@@ -48,11 +59,14 @@ std::int64_t PrefixCache::hold(int request, const PromptPrefix& prefix, std::int
   std::int64_t held_pages = 0;
   for (int& index = held_[request];
        start_of(prefix, index) < prefix.tokens && start_of(prefix, index + 1) <= tokens; ++index) {
-    const auto [entry, is_new] = cached_.try_emplace(key_of(prefix, index));
+    const auto [entry, is_new] = cached_.try_emplace(block_key(*blocks_, prefix, index));
     Block& block = entry->second;
     if (is_new) {
       block = block_between(start_of(prefix, index), start_of(prefix, index + 1));
       kept_pages_ += block.copy_pages;
+      if (directory_ != nullptr) {
+        directory_->add(entry->first, target_);
+      }
     } else if (block.holders == 0) {
       unused_.erase(block.in_unused);
       kept_pages_ -= block.shared_pages;
@@ -67,7 +81,7 @@ std::int64_t PrefixCache::hold(int request, const PromptPrefix& prefix, std::int
 std::int64_t PrefixCache::release(int request, const PromptPrefix& prefix) {
   std::int64_t held_pages = 0;
   for (int index = held_.extract(request).mapped() - 1; index >= 0; --index) {
-    const std::uint64_t key = key_of(prefix, index);
+    const std::uint64_t key = block_key(*blocks_, prefix, index);
     if (Block& block = cached_.at(key); --block.holders > 0) {
       held_pages += block.shared_pages;
     } else {
@@ -82,6 +96,9 @@ void PrefixCache::shrink_to(std::int64_t pages) {
   for (; kept_pages_ > pages && !unused_.empty(); unused_.pop_front()) {
     const Block block = cached_.extract(unused_.front()).mapped();
     kept_pages_ -= block.shared_pages + block.copy_pages;
+    if (directory_ != nullptr) {
+      directory_->remove(unused_.front(), target_);
+    }
   }
 }
 

@@ -1,12 +1,16 @@
 #pragma once
 
 #include "models/workload/serving/cache_layout.h"
+#include "models/workload/serving/prefix_directory.h"
 #include "models/workload/serving/request.h"
 
 #include <list>
 #include <unordered_map>
 
 namespace rackcast::workload {
+
+/// The keys by which caches know the blocks of a prefix.
+std::vector<std::uint64_t> block_keys(const PrefixBlocks& blocks, const PromptPrefix& prefix);
 
 /// The computed blocks of prompts that one KV cache keeps. Requests that hold a block share its pages. A
 /// block that none holds stays until its room is needed, and the one that was last used longest ago goes
@@ -16,9 +20,11 @@ namespace rackcast::workload {
 /// its tokens in the windows' layers, and the states at every `snapshot_tokens`.
 class PrefixCache {
 public:
-  /// Both must outlive it.
-  PrefixCache(const PrefixBlocks& blocks, const CacheLayout& layout, int page_tokens)
-      : blocks_(&blocks), layout_(&layout), page_tokens_(page_tokens) {}
+  /// The arguments must outlive it. It enters its blocks in any `directory`, as those of `target`.
+  PrefixCache(const PrefixBlocks& blocks, const CacheLayout& layout, int page_tokens,
+              PrefixDirectory* directory = nullptr, int target = 0)
+      : blocks_(&blocks), layout_(&layout), page_tokens_(page_tokens), directory_(directory),
+        target_(target) {}
 
   struct Match {
     /// That its cached blocks cover, and that need not be computed: whole pages, short of the last token.
@@ -48,7 +54,6 @@ private:
     std::list<std::uint64_t>::iterator in_unused;
   };
 
-  [[nodiscard]] std::uint64_t key_of(const PromptPrefix& prefix, int index) const;
   /// The tokens before block `index`.
   [[nodiscard]] std::int64_t start_of(const PromptPrefix& prefix, int index) const;
   /// A prompt can resume at multiples of this.
@@ -58,6 +63,8 @@ private:
   const PrefixBlocks* blocks_;
   const CacheLayout* layout_;
   int page_tokens_;
+  PrefixDirectory* directory_;
+  int target_;
   std::unordered_map<std::uint64_t, Block> cached_;
   /// The next to go is first. A block always comes before the one that it follows in a prompt.
   std::list<std::uint64_t> unused_;

@@ -48,6 +48,7 @@ private:
   ReplicaSizing sizing_;
   std::vector<GpuId> gpus_;
   PoolRole role_;
+  const ServiceLog& log_;
   std::shared_ptr<const PrefixBlocks> prefixes_;
   PoolCounts counts_;
   RequestRouter router_;

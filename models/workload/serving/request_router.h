@@ -1,11 +1,9 @@
 #pragma once
 
 #include "models/workload/serving/config.h"
+#include "models/workload/serving/prefix_directory.h"
 
 #include <functional>
-#include <set>
-#include <utility>
-#include <vector>
 
 namespace rackcast::workload {
 
@@ -13,20 +11,25 @@ namespace rackcast::workload {
 /// given and has not finished with. Targets that are equally good take turns.
 class RequestRouter {
 public:
-  RequestRouter(int targets, RequestRouting policy);
+  /// Under `cache_aware` it asks every target about every prompt, unless it `keeps_directory`.
+  RequestRouter(int targets, RequestRouting policy, bool keeps_directory = false);
 
-  /// `cached_share` tells how much of the prompt a target has cached. Only `cache_aware` asks.
-  int choose(const std::function<double(int)>& cached_share);
+  /// Null unless it keeps one. The targets' caches must enter their blocks in it.
+  [[nodiscard]] PrefixDirectory* directory() { return directory_ ? &*directory_ : nullptr; }
+  /// `cached_share` tells how much of the prompt a target has cached. Only `cache_aware` asks, and only a
+  /// directory needs the keys of the prompt's `blocks`.
+  int choose(const std::function<double(int)>& cached_share, std::span<const std::uint64_t> blocks = {});
   void add_load(int target, int requests);
 
 private:
-  [[nodiscard]] int least_loaded(int in_turn) const;
-  [[nodiscard]] int best_cached(int in_turn, const std::function<double(int)>& cached_share) const;
+  [[nodiscard]] bool orders_by_load() const { return policy_ == RequestRouting::least_loaded || directory_; }
+  int best_cached(int in_turn, const std::function<double(int)>& cached_share,
+                  std::span<const std::uint64_t> blocks);
 
   RequestRouting policy_;
   std::vector<int> loads_;
-  /// Each load with its target, only under `least_loaded`.
-  std::set<std::pair<int, int>> by_load_;
+  std::optional<PrefixDirectory> directory_;
+  LoadOrder by_load_;
   int last_ = -1;
 };
 

@@ -18,7 +18,7 @@ class ServeJob final : public Job {
 public:
   explicit ServeJob(const ServeSpec& spec) : spec_(spec), config_(spec.config) {}
 
-  std::vector<GpuId> choose_gpus(std::span<const GpuId> offered, World& world) override {
+  std::vector<GpuId> choose_gpus(GpuOffer& offered, World& world) override {
     return gpus_ = choose_serving_gpus(config_, offered, world);
   }
 

@@ -1,6 +1,7 @@
 #include "models/workload/shortcuts/cliques.h"
 
 #include "sim/hash.h"
+#include "sim/paged_table.h"
 
 #include <algorithm>
 #include <utility>
@@ -23,8 +24,7 @@ class CliqueFinder {
 public:
   CliqueFinder(const RankMap& rank_map, std::uint32_t slots, const Environment& environment)
       : rank_map_(rank_map), slots_(slots), environment_(environment),
-        clique_of_rank_(rank_map.ranks().size(), -1), is_inner_(rank_map.groups().size()),
-        owners_(slots == 0 ? 0 : environment.topology.link_count()) {}
+        clique_of_rank_(rank_map.ranks().size(), -1), is_inner_(rank_map.groups().size()) {}
 
   std::vector<Clique> find(const Script& script) {
     for (RankId rank = 0; rank < std::ssize(rank_map_.ranks()); ++rank) {
@@ -147,7 +147,7 @@ private:
   std::vector<int> clique_of_rank_;
   std::vector<bool> is_inner_;
   /// By link.
-  std::vector<Owner> owners_;
+  PagedTable<Owner> owners_;
 };
 
 } // namespace

@@ -64,7 +64,7 @@ SegmentTiming::SegmentTiming(const Script& script, const RankMap& rank_map, cons
   const std::unique_ptr<network::Network> network = environment.network.idle_copy(engine);
   collective::CollectiveRunner runner{engine, *network};
   const GpuId first_gpu = rank_map.ranks()[clique.ranks[0]].gpu;
-  gpu::Devices devices{engine, environment.devices.spec_of(first_gpu), static_cast<int>(clique.ranks.size())};
+  gpu::Devices devices{engine, environment.devices.spec_of(first_gpu)};
   for (const Rank& rank : lone_ranks.ranks()) {
     devices[rank.gpu].slow_down({}, environment.devices[first_gpu].slowdown());
     devices[rank.gpu].add_load(load);

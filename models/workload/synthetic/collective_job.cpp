@@ -78,18 +78,19 @@ public:
       : spec_(spec), op_(spec.op.value_or(spec.experts ? collective::CollectiveOp::all_to_all
                                                        : collective::CollectiveOp::all_reduce)) {}
 
-  std::vector<GpuId> choose_gpus(std::span<const GpuId> offered, World& /*world*/) override {
+  std::vector<GpuId> choose_gpus(GpuOffer& offered, World& /*world*/) override {
     constexpr int most_pairwise_ranks = 32'768;
     const bool is_send = op_ == collective::CollectiveOp::send;
-    const std::int64_t all =
-        is_send && spec_.split.empty() ? 2 : std::max<std::int64_t>(std::ssize(offered), 1);
+    const auto all = [&] {
+      return is_send && spec_.split.empty() ? 2 : std::max<std::int64_t>(std::ssize(offered.all()), 1);
+    };
     const auto require_pair = [is_send](std::int64_t ranks, const char* key) {
       if (is_send && ranks != 2) {
         throw BadSetting(key, "a send is between two ranks; use send_recv for a shift among more");
       }
     };
     require_pair(spec_.split.empty() ? spec_.ranks.value_or(2) : 2, "ranks");
-    gpus_ = take_gpus(offered, spec_.ranks.value_or(all), "ranks");
+    gpus_ = take_gpus(offered, spec_.ranks ? *spec_.ranks : all(), "ranks");
     groups_.clear();
     for (const std::vector<int>& ranks :
          RankSplit::parse(spec_.split).value_or(RankSplit{}).groups(static_cast<int>(gpus_.size()))) {

@@ -10,7 +10,7 @@ class CopyJob final : public Job {
 public:
   explicit CopyJob(const CopySpec& spec) : spec_(spec) {}
 
-  std::vector<GpuId> choose_gpus(std::span<const GpuId> offered, World& /*world*/) override {
+  std::vector<GpuId> choose_gpus(GpuOffer& offered, World& /*world*/) override {
     return gpus_ = take_gpus(offered, spec_.gpus, "gpus");
   }
 

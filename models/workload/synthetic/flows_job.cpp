@@ -19,7 +19,7 @@ class FlowsJob final : public Job {
 public:
   explicit FlowsJob(const FlowsSpec& spec) : spec_(spec) {}
 
-  std::vector<GpuId> choose_gpus(std::span<const GpuId> /*offered*/, World& world) override {
+  std::vector<GpuId> choose_gpus(GpuOffer& /*offered*/, World& world) override {
     std::vector<GpuId> ends;
     for (std::size_t index = 0; index < spec_.flows.size(); ++index) {
       check_traffic_class(spec_.flows[index].traffic_class, world, flow_key(spec_, index, "traffic_class"));

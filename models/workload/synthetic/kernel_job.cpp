@@ -68,7 +68,7 @@ class KernelJob final : public Job {
 public:
   explicit KernelJob(const KernelSpec& spec) : spec_(spec) {}
 
-  std::vector<GpuId> choose_gpus(std::span<const GpuId> offered, World& /*world*/) override {
+  std::vector<GpuId> choose_gpus(GpuOffer& offered, World& /*world*/) override {
     place_ = take_gpus(offered, 1, "").front();
     return {place_};
   }

@@ -34,8 +34,9 @@ public:
 
   explicit TrafficJob(const TrafficSpec& spec) : spec_(spec) {}
 
-  std::vector<GpuId> choose_gpus(std::span<const GpuId> offered, World& /*world*/) override {
-    return gpus_ = take_gpus(offered, spec_.ranks.value_or(std::max<int>(2, std::ssize(offered))), "ranks");
+  std::vector<GpuId> choose_gpus(GpuOffer& offered, World& /*world*/) override {
+    return gpus_ = take_gpus(
+               offered, spec_.ranks ? *spec_.ranks : std::max<int>(2, std::ssize(offered.all())), "ranks");
   }
 
   void prepare(const std::string& name, World& world) override {

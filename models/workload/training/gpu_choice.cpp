@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 namespace rackcast::workload {
@@ -39,6 +40,27 @@ std::int64_t ranks_around_experts(const Parallelism& parallel, int expert_span) 
   return within_stage >= expert_span ? expert_span : std::int64_t{expert_span} * parallel.pp;
 }
 
+/// The consecutive ranks that are best kept inside an NVLink domain.
+struct RankRuns {
+  std::int64_t tensor_span = 1;
+  int expert_span = 1;
+  std::int64_t expert_run = 1;
+
+  RankRuns(const TrainConfig& config, std::int64_t dp) {
+    const Parallelism& parallel = config.parallel;
+    const bool tp_is_innermost = !parallel.rank_order.empty() && parallel.rank_order[0] == Dimension::tp;
+    tensor_span = tp_is_innermost ? parallel.tp : 1;
+    if (config.model.experts > 0) {
+      expert_span = parallel.ep * parallel.expert_tp_or_default(dp * parallel.tp * parallel.cp);
+    }
+    expert_run = ranks_around_experts(parallel, expert_span);
+  }
+  /// The sizes of block to try, best first.
+  [[nodiscard]] std::array<std::int64_t, 4> blocks() const {
+    return {std::lcm(tensor_span, expert_run), std::lcm(tensor_span, expert_span), tensor_span, 1};
+  }
+};
+
 /// Warns of expert-parallel groups that would fit inside an NVLink domain, but lie across two.
 void warn_of_split_experts(std::span<const GpuId> gpus, int expert_span, std::int64_t run,
                            const Topology& topology, Warnings& warnings) {
@@ -67,10 +89,8 @@ GpuChoice choose_training_gpus(const TrainConfig& config, std::span<const GpuId>
                                const Topology& topology, Warnings& warnings) {
   const Parallelism& parallel = config.parallel;
   const std::int64_t replica = std::int64_t{parallel.tp} * parallel.pp * parallel.cp;
-  const std::int64_t largest_stage =
-      replica / parallel.pp * (parallel.dp ? *parallel.dp : std::ssize(offered) / replica);
-  const int expert_span =
-      config.model.experts > 0 ? parallel.ep * parallel.expert_tp_or_default(largest_stage) : 1;
+  const RankRuns runs{config, parallel.dp ? *parallel.dp : std::ssize(offered) / replica};
+  const auto [tensor_span, expert_span, expert_run] = runs;
   const std::int64_t least = replica * parallel.dp.value_or(1);
   if (least > std::ssize(offered)) {
     throw BadSetting("parallel",
@@ -85,11 +105,7 @@ GpuChoice choose_training_gpus(const TrainConfig& config, std::span<const GpuId>
   const std::int64_t step = parallel.dp || with_experts > std::ssize(offered) ? least : with_experts;
 
   std::vector<GpuId> usable;
-  const bool tp_is_innermost = !parallel.rank_order.empty() && parallel.rank_order[0] == Dimension::tp;
-  const std::int64_t tensor_span = tp_is_innermost ? parallel.tp : 1;
-  const std::int64_t expert_run = ranks_around_experts(parallel, expert_span);
-  for (const std::int64_t block : {std::lcm(tensor_span, expert_run), std::lcm(tensor_span, expert_span),
-                                   tensor_span, std::int64_t{1}}) {
+  for (const std::int64_t block : runs.blocks()) {
     usable = in_whole_blocks(offered, block, std::ssize(offered), topology);
     if (std::ssize(usable) >= step) {
       if (block < tensor_span) {
@@ -121,6 +137,25 @@ GpuChoice choose_training_gpus(const TrainConfig& config, std::span<const GpuId>
         format_count(replica)));
   }
   return {std::move(usable), stranded};
+}
+
+GpuChoice choose_training_gpus(const TrainConfig& config, GpuOffer& offered, const Topology& topology,
+                               Warnings& warnings) {
+  const Parallelism& parallel = config.parallel;
+  if (!parallel.dp) {
+    return choose_training_gpus(config, offered.all(), topology, warnings);
+  }
+  // Later GPUs change nothing once there are enough in blocks of the best size that a domain can hold.
+  const int widest = std::ranges::max(topology.pools(), {}, &topology::NumberedPool::domain_gpus).domain_gpus;
+  const std::array blocks = RankRuns{config, *parallel.dp}.blocks();
+  const std::int64_t block = *std::ranges::find_if(blocks, [widest](auto size) { return size <= widest; });
+  const std::int64_t needed = std::int64_t{parallel.tp} * parallel.pp * parallel.cp * *parallel.dp;
+  for (std::int64_t count = needed;; count *= 2) {
+    const std::span<const GpuId> part = offered.first(count);
+    if (std::ssize(part) < count || std::ssize(in_whole_blocks(part, block, count, topology)) >= needed) {
+      return choose_training_gpus(config, part, topology, warnings);
+    }
+  }
 }
 
 } // namespace rackcast::workload

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/topology/topology.h"
+#include "models/workload/job/gpu_offer.h"
 #include "models/workload/training/config.h"
 #include "sim/warnings.h"
 
@@ -17,5 +17,8 @@ struct GpuChoice {
 /// enough GPUs allow it. Throws BadSetting if there are too few.
 GpuChoice choose_training_gpus(const TrainConfig& config, std::span<const GpuId> offered,
                                const Topology& topology, Warnings& warnings);
+/// The same choice, from no more of the offer than decides it.
+GpuChoice choose_training_gpus(const TrainConfig& config, GpuOffer& offered, const Topology& topology,
+                               Warnings& warnings);
 
 } // namespace rackcast::workload

@@ -25,7 +25,7 @@ class TrainJob final : public Job {
 public:
   explicit TrainJob(const TrainSpec& spec) : spec_(spec) {}
 
-  std::vector<GpuId> choose_gpus(std::span<const GpuId> offered, World& world) override {
+  std::vector<GpuId> choose_gpus(GpuOffer& offered, World& world) override {
     choice_ = choose_training_gpus(spec_.config, offered, world.topology, world.warnings);
     return choice_.gpus;
   }

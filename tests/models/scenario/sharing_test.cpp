@@ -180,7 +180,7 @@ TEST_CASE("sharing packs jobs on to a GPU while they fit, unless they say where"
 /// Takes nine GPUs that exchange nothing.
 class NineReplicas final : public workload::Job {
 public:
-  std::vector<GpuId> choose_gpus(std::span<const GpuId> offered, workload::World& /*world*/) override {
+  std::vector<GpuId> choose_gpus(workload::GpuOffer& offered, workload::World& /*world*/) override {
     return gpus_ = workload::take_gpus(offered, 9, "");
   }
   void prepare(const std::string& /*name*/, workload::World& world) override {

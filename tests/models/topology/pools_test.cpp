@@ -133,7 +133,9 @@ TEST_CASE("topology-aware placement offers a job its nodes leaf by leaf") {
   const Topology topology{hosts_on(12, "switch_ports: 8")};
   std::vector<int> nodes{9, 1, 5, 8, 0, 4};
   Random random{1, "test"};
-  placement_policy("topology-aware").order(topology, nodes, random);
+  const NodeGroups groups = group_nodes(topology, {0, topology.node_count()});
+  placement_policy("topology-aware")
+      .order(topology, [&]() -> const NodeGroups& { return groups; }, nodes, random);
   CHECK(nodes == std::vector{1, 0, 5, 4, 9, 8});
 }
 

@@ -15,7 +15,7 @@ namespace rackcast::workload {
 struct BareRig {
   explicit BareRig(int ranks, const std::string& rate = "50GB/s")
       : topology(hosts_on(ranks, "topology: single-switch, link_latency: 0s, link_rate: " + rate), false),
-        devices(engine, topology.gpu_spec(0), ranks), jobs_on_node(ranks, 1) {}
+        devices(engine, topology.gpu_spec(0)), jobs_on_node(ranks, 1) {}
 
   Op busy(Time duration) { return script.kernel({topology.gpu_spec(0), gpu::FixedKernel{duration}, 0}); }
   void on_done() { end = engine.now(); }

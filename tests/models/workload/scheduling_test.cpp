@@ -5,6 +5,7 @@
 #include "tests/support/property.h"
 
 #include <algorithm>
+#include <deque>
 
 namespace rackcast::workload {
 namespace {
@@ -62,6 +63,57 @@ TEST_CASE("routing by load agrees with a scan from the target whose turn it is")
       for (const auto& [target, change] : {std::pair{best, 1}, {other, -std::min(loads[other], 1)}}) {
         router.add_load(target, change);
         loads[target] += change;
+      }
+    }
+  });
+}
+
+TEST_CASE("routing by a directory of prefixes agrees with asking every cache") {
+  // The prompts are the paths down a binary tree of blocks.
+  constexpr int depth = 4;
+  constexpr int block = 16;
+  PrefixBlocks blocks{block};
+  for (int leaf = 0; leaf < 1 << depth; ++leaf) {
+    for (int level = 1; level <= depth; ++level) {
+      blocks.hashes.push_back(((1 << depth) + leaf) >> (depth - level));
+    }
+  }
+  const CacheLayout layout{1};
+  for_all(30, [&](Dice& dice) {
+    const int count = dice.between(2, 24);
+    const int groups = dice.between(1, 2);
+    const int kept_pages = dice.between(0, 12);
+    const int most_running = static_cast<int>(dice.scaled(10 * count));
+    RequestRouter fast{count, RequestRouting::cache_aware, true};
+    RequestRouter plain{count, RequestRouting::cache_aware};
+    std::deque<PrefixCache> caches;
+    for (int cache = 0; cache < count * groups; ++cache) {
+      caches.emplace_back(blocks, layout, block, fast.directory(), cache / groups);
+    }
+    std::vector<std::tuple<int, int, PromptPrefix>> running;
+    for (int request = 0; request < 200; ++request) {
+      const PromptPrefix prefix{depth * dice.between(0, (1 << depth) - 1), block * dice.between(0, depth)};
+      const int tokens = prefix.tokens + dice.between(1, 2 * block);
+      const auto cached_share = [&](int target) {
+        return std::max(caches[target * groups].match(prefix, tokens).reused,
+                        caches[(target + 1) * groups - 1].match(prefix, tokens).reused) /
+               static_cast<double>(tokens);
+      };
+      const int target = plain.choose(cached_share);
+      REQUIRE(fast.choose(cached_share, block_keys(blocks, prefix)) == target);
+      const int cache = target * groups + request % groups;
+      caches[cache].hold(request, prefix, tokens);
+      running.emplace_back(request, cache, prefix);
+      fast.add_load(target, 1);
+      plain.add_load(target, 1);
+      if (std::ssize(running) > most_running) {
+        std::swap(running[dice.below(std::ssize(running))], running.back());
+        const auto [ended, holder, held] = running.back();
+        running.pop_back();
+        caches[holder].release(ended, held);
+        caches[holder].shrink_to(kept_pages);
+        fast.add_load(holder / groups, -1);
+        plain.add_load(holder / groups, -1);
       }
     }
   });

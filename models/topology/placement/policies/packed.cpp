@@ -7,7 +7,8 @@ namespace rackcast::topology {
 /// The first free nodes, and for a small job the fullest node that has room.
 PlacementPolicy packed_placement() {
   return {.name = "packed",
-          .order = [](const Topology& /*topology*/, std::vector<int>& /*nodes*/, Random& /*random*/) {},
+          .order = [](const Topology& /*topology*/, const FindGroups& /*groups*/, std::vector<int>& /*nodes*/,
+                      Random& /*random*/) {},
           .keep_whole = [](const PlacementView& /*view*/, std::vector<int>& nodes,
                            int count) { nodes.resize(count); },
           .pick_part =

@@ -16,12 +16,13 @@ void keep_at_random(const PlacementView& view, std::vector<int>& nodes, int coun
 PlacementPolicy scattered_placement() {
   return {
       .name = "scattered",
-      .order = [](const Topology& /*topology*/, std::vector<int>& nodes,
+      .order = [](const Topology& /*topology*/, const FindGroups& /*groups*/, std::vector<int>& nodes,
                   Random& random) { random.shuffle(nodes); },
       .keep_whole = keep_at_random,
       .pick_part = [](const PlacementView& view, std::span<const int> nodes,
                       std::optional<int> /*beside*/) { return nodes[view.random.below(std::ssize(nodes))]; },
-      .packs_slices = false};
+      .packs_slices = false,
+      .orders_at_random = true};
 }
 
 } // namespace rackcast::topology

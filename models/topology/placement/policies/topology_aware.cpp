@@ -26,8 +26,9 @@ std::optional<int> tightest_group(std::span<const int> counts, int needed) {
 }
 
 /// Nodes that share a group come together, and so do those of a pool.
-void order_by_group(const Topology& topology, std::vector<int>& nodes, Random& /*random*/) {
-  for (const NodeGroups::Level& level : group_nodes(topology, {0, topology.node_count()}).levels) {
+void order_by_group(const Topology& topology, const FindGroups& groups, std::vector<int>& nodes,
+                    Random& /*random*/) {
+  for (const NodeGroups::Level& level : groups().levels) {
     std::ranges::stable_sort(nodes, {}, [&level](int node) { return level.group_of[node]; });
   }
   std::ranges::stable_sort(nodes, {}, [&topology](int node) {

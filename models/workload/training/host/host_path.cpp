@@ -16,8 +16,7 @@ void TrainingHosts::plan(TrainingStep& step, SharedHosts& shared) {
   host_ = &topology_.node_spec_of(step.rank_map.ranks().front().gpu).host;
   split_nics(step);
   if (config_.host.copies()) {
-    ranks_on_.resize(topology_.node_count());
-    std::vector<double> bytes_on(ranks_on_.size());
+    std::map<int, double> bytes_on;
     for (std::size_t id = 0; const Rank& rank : step.rank_map.ranks()) {
       const int part = stages_.part_of_rank[id++];
       const MemoryUse& use = memory_[part];
@@ -26,13 +25,13 @@ void TrainingHosts::plan(TrainingStep& step, SharedHosts& shared) {
       bytes_on[topology_.node_of(rank.gpu)] += use.on_host + paged;
       paged_bytes_ = std::max(paged_bytes_, paged);
     }
-    for (int node = 0; node < std::ssize(bytes_on); ++node) {
-      if (bytes_on[node] > 0) {
-        memory_by_node_.emplace_back(node, bytes_on[node]);
+    for (const auto& [node, bytes] : bytes_on) {
+      if (bytes > 0) {
+        memory_by_node_.emplace_back(node, bytes);
       }
       if (const catalog::HostSpec& host = topology_.node_spec(node).host;
-          bytes_on[node] / host.memory.real() > memory_bytes_ / host_->memory.real()) {
-        memory_bytes_ = bytes_on[node];
+          bytes / host.memory.real() > memory_bytes_ / host_->memory.real()) {
+        memory_bytes_ = bytes;
         host_ = &host;
       }
     }

@@ -4,6 +4,8 @@
 #include "models/workload/training/memory.h"
 #include "sim/io/record.h"
 
+#include <map>
+
 namespace rackcast::workload {
 
 class SharedHosts;
@@ -43,7 +45,7 @@ private:
   /// The fullest for its size, once planned.
   const catalog::HostSpec* host_ = nullptr;
   /// By node.
-  std::vector<int> ranks_on_;
+  std::map<int, int> ranks_on_;
   std::vector<std::pair<int, double>> memory_by_node_;
   double memory_bytes_ = 0;
   double paged_bytes_ = 0;
