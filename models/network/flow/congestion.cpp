@@ -34,8 +34,8 @@ Time step_of(const Topology& topology) {
 
 } // namespace
 
-Congestion::Congestion(const Topology& topology, ControlResponse& control, MaxMin& rates)
-    : topology_(&topology), control_(&control), rates_(&rates), step_(step_of(topology)),
+Congestion::Congestion(const Topology& topology, ControlResponse& control, MaxMin& rates, bool exact)
+    : topology_(&topology), control_(&control), rates_(&rates), exact_(exact), step_(step_of(topology)),
       backlogs_(topology.graph(), step_, [&control](topology::VertexId at, double held) {
         return control.pause_threshold(at, held);
       }) {}
@@ -71,7 +71,8 @@ void Congestion::remove(FlowId id) {
   users_[present_.back()].place = user.place;
   present_[user.place] = present_.back();
   present_.pop_back();
-  user = {};
+  user.place = -1;
+  user.sending = user.alone = 0;
 }
 
 void Congestion::trace(User& user) {
@@ -184,7 +185,7 @@ const Congestion::Review& Congestion::review(Time now, const BytesLeft& bytes_le
   changing = changing || !review_.capped.empty();
   following_ = changing || holding;
   if (following_) {
-    review_.next = changing ? next_step_ : std::max(next_step_, now + Time::from_seconds(lasts_s));
+    review_.next = changing || exact_ ? next_step_ : std::max(next_step_, now + Time::from_seconds(lasts_s));
   }
   return review_;
 }
@@ -212,10 +213,12 @@ void Congestion::offer_write(User& user, double rate) {
 }
 
 /// A sender heads for its fair rate, and for the queue that its control keeps at that rate. Pauses keep a
-/// queue from growing, and a paused sender then falls only as fast as that queue is too deep. That gain was
-/// set against packets, on seeds 1 to 160 of tools/bench/congestion.py.
+/// queue from growing, and a paused sender then falls only as often as switches mark its packets, which rises
+/// with the depth of that queue. The slope was set against packets, on seeds 1 to 160 of
+/// tools/bench/congestion.py.
 void Congestion::adjust_sender(User& user, double rate) {
-  constexpr double gain_when_paused = 0.2;
+  // The share of its rate cuts that a paused sender makes, for each standing queue's worth of excess depth.
+  constexpr double marking_slope = 0.2;
   constexpr double lowest_share = 0.5;
   const double step_s = step_.seconds();
   const double risen = std::min(user.sending + user.line_rate * step_s / control_->rise_s(), user.alone);
@@ -232,8 +235,8 @@ void Congestion::adjust_sender(User& user, double rate) {
   } else if (wanted > user.sending) {
     user.sending = std::min(wanted, risen);
   } else {
-    const double haste = user.last.paused ? std::min(gain_when_paused * excess_s / standing_s, 1.0) : 1;
-    user.sending = std::lerp(user.sending, wanted, haste * step_s / fall_s);
+    const double marked = user.last.paused ? std::min(marking_slope * excess_s / standing_s, 1.0) : 1;
+    user.sending = std::lerp(user.sending, wanted, marked * step_s / fall_s);
   }
 }
 

@@ -15,17 +15,17 @@ public:
   using FlowId = MaxMin::FlowId;
   using BytesLeft = std::function<double(FlowId)>;
 
-  /// All three outlive it. It sees the links as they are now; make another after a fault.
-  Congestion(const Topology& topology, ControlResponse& control, MaxMin& rates);
+  /// All three outlive it. It sees the links as they are now; make another after a fault. With `exact`,
+  /// queues that have settled go on taking steps.
+  Congestion(const Topology& topology, ControlResponse& control, MaxMin& rates, bool exact);
 
   /// For a transfer that crosses the fabric. Returns the cap that it starts with.
   Rate add(FlowId id, const Transfer& transfer);
   /// For any flow.
   void remove(FlowId id);
-  [[nodiscard]] const Transfer& transfer(FlowId id) const { return users_[id].transfer; }
   /// With the transfer's own.
   [[nodiscard]] Rate cap(FlowId id) const {
-    return std::min(Rate::from_bytes_per_s(users_[id].cap), transfer(id).cap);
+    return std::min(Rate::from_bytes_per_s(users_[id].cap), users_[id].transfer.cap);
   }
 
   /// What one of its queue pairs carries for each byte of the transfer. Queue pairs share a link equally.
@@ -103,6 +103,7 @@ private:
   const Topology* topology_;
   ControlResponse* control_;
   MaxMin* rates_;
+  bool exact_;
   Time step_;
   Backlogs backlogs_;
   std::vector<User> users_;

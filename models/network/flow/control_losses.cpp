@@ -10,16 +10,15 @@ bool ControlLosses::add(MaxMin::FlowId id, std::span<const topology::LinkShare> 
   if (id >= std::ssize(limits_)) {
     limits_.resize(id + 1);
   }
-  Limits& limits = limits_[id] = {.senders = cap.bytes_per_s()};
-  for (const auto& [link_id, weight] : links) {
-    Link& link = links_[link_id];
-    if (link.capacity == 0) [[unlikely]] {
-      link = {topology_->capacity(link_id).bytes_per_s(), role_of(*topology_, link_id)};
-    }
-    const double alone = link.capacity / weight;
-    limits.senders = link.role == LinkRole::switch_port ? limits.senders : std::min(limits.senders, alone);
-    limits.fabric = link.role == LinkRole::off_fabric ? limits.fabric : std::min(limits.fabric, alone);
+  const std::span<const Rate> capacities = topology_->graph().capacities();
+  Limits limits{.senders = cap.bytes_per_s()};
+  for (const auto& [link, weight] : links) {
+    const LinkRole role = roles_->of(link);
+    const double alone = capacities[link].bytes_per_s() / weight;
+    limits.senders = role == LinkRole::switch_port ? limits.senders : std::min(limits.senders, alone);
+    limits.fabric = role == LinkRole::off_fabric ? limits.fabric : std::min(limits.fabric, alone);
   }
+  limits_[id] = limits;
   return limits.fabric < HUGE_VAL;
 }
 
@@ -34,8 +33,12 @@ double ControlLosses::kept(MaxMin::FlowId id, bool throttled) {
     return control_->efficiency(overload);
   }
   double slack = limits.fabric / rates_->rate(id);
-  rates_->for_each_contested(id, [&](LinkId link, double room) {
-    const LinkRole role = links_[link].role;
+  rates_->for_each_busy(id, [&](const MaxMin::BusyLink& link, double /*load*/, bool /*held*/) {
+    if (!link.contested()) {
+      return;
+    }
+    const LinkRole role = roles_->of(link.id);
+    const double room = link.capacity / link.load;
     // A link off the fabric may be the receiver's, and then holds no sender back unless it is full.
     constexpr double full = 1 + 1e-6;
     if (role == LinkRole::nic_port || (role == LinkRole::off_fabric && room < full)) {

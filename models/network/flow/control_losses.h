@@ -1,8 +1,10 @@
 #pragma once
 
 #include "models/network/flow/control_response.h"
+#include "models/network/flow/link_roles.h"
 #include "models/network/flow/max_min.h"
-#include "models/topology/link_role.h"
+
+#include <cmath>
 
 namespace rackcast::network {
 
@@ -10,9 +12,9 @@ namespace rackcast::network {
 /// stands idle for part of the time, which no other flow can use.
 class ControlLosses {
 public:
-  /// All three outlive it. It sees the links as they are now; make another after a fault.
-  ControlLosses(const Topology& topology, ControlResponse& control, const MaxMin& rates)
-      : topology_(&topology), control_(&control), rates_(&rates) {}
+  /// All four outlive it.
+  ControlLosses(const Topology& topology, ControlResponse& control, const MaxMin& rates, LinkRoles& roles)
+      : topology_(&topology), control_(&control), rates_(&rates), roles_(&roles) {}
 
   /// Returns whether the flow crosses the fabric.
   bool add(MaxMin::FlowId id, std::span<const topology::LinkShare> links, Rate cap);
@@ -21,10 +23,6 @@ public:
   double kept(MaxMin::FlowId id, bool throttled);
 
 private:
-  struct Link {
-    double capacity = 0;
-    topology::LinkRole role = topology::LinkRole::off_fabric;
-  };
   /// A flow's rate alone: if no switch held it back, and if only the fabric did.
   struct Limits {
     double senders = HUGE_VAL;
@@ -34,7 +32,7 @@ private:
   const Topology* topology_;
   ControlResponse* control_;
   const MaxMin* rates_;
-  LinkTable<Link> links_;
+  LinkRoles* roles_;
   std::vector<Limits> limits_;
 };
 

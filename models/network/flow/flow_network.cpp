@@ -1,9 +1,9 @@
 #include "models/network/back_ends.h"
+#include "models/network/flow/change_batch.h"
 #include "models/network/flow/congestion.h"
 #include "models/network/flow/control_losses.h"
-#include "models/network/flow/limiting_links.h"
+#include "models/network/flow/link_roles.h"
 #include "models/network/fluid_network.h"
-#include "models/network/rate_history.h"
 #include "models/topology/topology.h"
 #include "sim/pool.h"
 
@@ -18,7 +18,7 @@ public:
   /// Without `control`, senders find their fair rates at once, and no queue forms.
   FlowNetwork(Engine& engine, const Topology& topology, bool exact, std::shared_ptr<ControlResponse> control)
       : engine_(&engine), topology_(&topology), exact_(exact), control_(std::move(control)),
-        rates_(topology.graph().capacities(), exact), limiting_(topology) {
+        rates_(topology.graph().capacities(), exact), roles_(topology), batch_(rates_, flows_, exact) {
     reset_congestion();
   }
 
@@ -28,12 +28,14 @@ public:
       return;
     }
     const std::int32_t id = flows_.acquire();
-    flows_[id] = {transfer.bytes, transfer.latency, done, engine_->now()};
+    flows_[id] = {transfer.bytes, transfer.latency, done, engine_->now(), engine_->now()};
     flows_[id].history = transfer.history;
-    const std::span<const topology::LinkShare> links = links_of(transfer);
+    const std::span<const topology::LinkShare> links =
+        exact_ || host_traffic_ ? transfer.path->links : roles_.limiting(transfer.path->links);
+    rates_.add(id, links, transfer.cap);
     const bool meets_queues = losses_ && losses_->add(id, links, transfer.cap);
-    rates_.add(id, links, meets_queues ? congestion_->add(id, transfer) : transfer.cap);
-    solve_later();
+    const Rate cap = meets_queues ? congestion_->add(id, transfer) : transfer.cap;
+    on_change(batch_.start(id, cap, engine_->now()));
   }
 
   void expect_host_traffic() override { host_traffic_ = true; }
@@ -46,13 +48,17 @@ public:
   }
 
   std::vector<Unfinished> recall(std::span<const LinkId> /*changed*/) override {
+    if (batch_.is_open()) {
+      catch_up();
+    }
     rates_ = MaxMin{topology_->graph().capacities(), exact_};
-    limiting_ = LimitingLinks{*topology_};
+    roles_ = LinkRoles{*topology_};
+    batch_ = ChangeBatch{rates_, flows_, exact_};
     reset_congestion();
     hastened_.clear();
     std::vector<Unfinished> unfinished;
     for (std::int32_t id = 0; id < static_cast<std::int32_t>(flows_.extent()); ++id) {
-      if (Flow& flow = flows_[id]; flow.done) {
+      if (FlowProgress& flow = flows_[id]; flow.done) {
         advance(flow);
         unfinished.push_back({flow.done, flow.end == engine_->now() ? 0 : flow.bytes});
         flow = {};
@@ -68,34 +74,11 @@ public:
   }
 
 private:
-  static constexpr Time never = Time::from_picoseconds(std::numeric_limits<std::int64_t>::max());
-
-  struct Flow {
-    /// Those left at `since`.
-    double bytes = 0;
-    Time latency;
-    Callback done;
-    Time since;
-    /// Its max-min rate, and what its congestion control makes of that.
-    double fair_rate = 0;
-    double rate = 0;
-    Time end = never;
-    /// Of the event that counts. It is not moved when the flow slows down, and is after `end` only while the
-    /// flow is in hastened_.
-    Time wake = never;
-    bool hastened = false;
-    RateHistory* history = nullptr;
-  };
-
-  std::span<const topology::LinkShare> links_of(const Transfer& transfer) {
-    return exact_ || host_traffic_ ? transfer.path->links : limiting_.of(transfer.path->links);
-  }
-
   void reset_congestion() {
     review_due_ = never;
     if (control_) {
-      losses_.emplace(*topology_, *control_, rates_);
-      congestion_.emplace(*topology_, *control_, rates_);
+      losses_.emplace(*topology_, *control_, rates_, roles_);
+      congestion_.emplace(*topology_, *control_, rates_, exact_);
     }
   }
 
@@ -116,22 +99,44 @@ private:
     if (engine_->now() != review_due_) {
       return;
     }
-    if (solve_due_) {
-      solve();
+    if (solve_due_ || batch_.is_open()) {
+      catch_up();
     }
     review_due_ = never;
     const Congestion::Review& review = congestion_->review(engine_->now(), [this](std::int32_t id) {
-      const Flow& flow = flows_[id];
+      const FlowProgress& flow = flows_[id];
       return std::max(0.0, flow.bytes - flow.rate * (engine_->now() - flow.since).seconds());
     });
     for (const std::int32_t id : review.capped) {
-      rates_.remove(id);
-      rates_.add(id, links_of(congestion_->transfer(id)), congestion_->cap(id), congestion_->unit(id));
+      rates_.limit(id, congestion_->cap(id), congestion_->unit(id));
     }
     lost_a_write_ = lost_a_write_ || review.lost_a_write;
     review_at(review.next);
     if (!review.capped.empty()) {
       solve();
+    }
+  }
+
+  void on_change(bool batched) {
+    if (!batched || batch_.due() == engine_->now()) {
+      solve_later();
+      return;
+    }
+    if (batch_.due() < close_due_) {
+      if (close_due_ == never) {
+        wake_hastened(batch_.due());
+      }
+      close_due_ = batch_.due();
+      engine_->at(close_due_, Callback::to<&FlowNetwork::on_close_due>(this));
+    }
+    if (congestion_) {
+      review_at(congestion_->next_review(engine_->now(), {}));
+    }
+  }
+
+  void on_close_due() {
+    if (engine_->now() == batch_.due()) {
+      solve_later();
     }
   }
 
@@ -142,8 +147,9 @@ private:
     }
   }
 
-  void advance(Flow& flow) const {
-    const double moved = flow.rate * (engine_->now() - flow.since).seconds();
+  /// The flow has also moved `extra` bytes, or fewer if that is negative.
+  void advance(FlowProgress& flow, double extra = 0) const {
+    const double moved = flow.rate * (engine_->now() - flow.since).seconds() + extra;
     if (flow.history != nullptr) {
       flow.history->add(flow.since, engine_->now(), std::min(moved, flow.bytes));
     }
@@ -153,43 +159,80 @@ private:
 
   void solve() {
     solve_due_ = false;
-    const std::span<const std::int32_t> changed = rates_.solve();
+    const std::span<const std::int32_t> changed = batch_.solve(engine_->now());
+    if (!changed.empty() || !batch_.is_open()) {
+      take_rates(changed);
+    }
+    if (batch_.due() == engine_->now()) {
+      close_batch();
+    }
+  }
+
+  /// Brings every rate and every flow's bytes up to date.
+  void catch_up() {
+    solve();
+    if (batch_.is_open()) {
+      close_batch();
+    }
+  }
+
+  void close_batch() {
+    close_due_ = never;
+    take_rates(batch_.close(engine_->now()));
+  }
+
+  void take_rates(std::span<const std::int32_t> changed) {
     for (const std::int32_t id : changed) {
-      Flow& flow = flows_[id];
-      if (flow.fair_rate != rates_.rate(id)) {
-        advance(flow);
-        // Rounding alone must not bring the control's losses up to date, or `exact` would change them.
-        const bool same = std::abs(rates_.rate(id) - flow.fair_rate) < 1e-9 * flow.fair_rate;
-        const double kept = !losses_ ? 1
-                            : same   ? flow.rate / flow.fair_rate
-                                     : losses_->kept(id, congestion_->throttled(id));
-        flow.fair_rate = rates_.rate(id);
-        flow.rate = flow.fair_rate * kept;
-        flow.end = flow.since + whole_ticks(flow.bytes / flow.rate);
-        if (flow.wake == never) {
-          wake_at_end(id);
-        } else if (flow.end < flow.wake && !std::exchange(flow.hastened, true)) {
-          hastened_.push_back(id);
-        }
+      if (const FlowProgress& flow = flows_[id];
+          flow.done && (flow.fair_rate != rates_.rate(id) || flow.owed != 0)) {
+        take_rate(id);
       }
     }
-    wake_hastened(changed.size());
+    wake_first_hastened(std::ssize(changed));
     if (congestion_) {
       review_at(congestion_->next_review(engine_->now(), changed));
     }
   }
 
-  /// Events cannot be withdrawn, and each finish in an incast hastens every other flow. So while solves keep
-  /// changing most of these flows, only the first to end get an event; their end brings another solve.
-  void wake_hastened(std::size_t changed) {
+  void take_rate(std::int32_t id) {
+    FlowProgress& flow = flows_[id];
+    const double fair_rate = rates_.rate(id);
+    // Rounding alone must not bring the control's losses up to date, or `exact` would change them.
+    const bool same = std::abs(fair_rate - flow.fair_rate) < 1e-9 * flow.fair_rate;
+    const double kept = !losses_ ? 1
+                        : same   ? flow.rate / flow.fair_rate
+                                 : losses_->kept(id, congestion_->throttled(id));
+    advance(flow, std::exchange(flow.owed, 0) * kept);
+    flow.fair_rate = fair_rate;
+    flow.rate = fair_rate * kept;
+    flow.end = flow.since + whole_ticks(flow.bytes / flow.rate);
+    if (flow.wake == never) {
+      wake_at_end(id);
+    } else if (flow.end < flow.wake && !std::exchange(flow.hastened, true)) {
+      hastened_.push_back(id);
+    }
+  }
+
+  /// Events cannot be withdrawn, and each finish in an incast hastens every other flow. So only the first to
+  /// end get an event, since their end brings another solve. Searching for them must stay cheap beside the
+  /// solves; once it does not, all get one.
+  void wake_first_hastened(std::int64_t changed) {
+    constexpr std::int64_t looks_for_a_change = 8;
+    const std::int64_t hastened = std::ssize(hastened_);
+    looks_left_ = std::min(looks_left_ + looks_for_a_change * changed, looks_for_a_change * hastened);
     Time until = never;
-    if (2 * changed >= hastened_.size()) {
+    if (looks_left_ >= hastened) {
+      looks_left_ -= hastened;
       for (const std::int32_t id : hastened_) {
         until = std::min(until, flows_[id].end);
       }
     }
+    wake_hastened(batch_.is_open() ? std::max(until, batch_.due()) : until);
+  }
+
+  void wake_hastened(Time until) {
     std::erase_if(hastened_, [this, until](std::int32_t id) {
-      Flow& flow = flows_[id];
+      FlowProgress& flow = flows_[id];
       if (flow.end <= until && flow.end < flow.wake) {
         wake_at_end(id);
       }
@@ -205,7 +248,7 @@ private:
 
   void on_wake(std::int64_t tag) {
     const auto id = static_cast<std::int32_t>(tag);
-    Flow& flow = flows_[id];
+    FlowProgress& flow = flows_[id];
     if (flow.wake != engine_->now()) {
       return;
     }
@@ -214,14 +257,11 @@ private:
       return;
     }
     advance(flow);
-    rates_.remove(id);
     if (congestion_) {
       congestion_->remove(id);
     }
-    solve_later();
     engine_->after(flow.latency, flow.done);
-    flow = {};
-    flows_.release(id);
+    on_change(batch_.end(id, engine_->now()));
   }
 
   Engine* engine_;
@@ -230,13 +270,17 @@ private:
   bool host_traffic_ = false;
   std::shared_ptr<ControlResponse> control_;
   MaxMin rates_;
-  LimitingLinks limiting_;
+  LinkRoles roles_;
+  Pool<FlowProgress> flows_;
+  ChangeBatch batch_;
+  /// Of the event that closes the batch.
+  Time close_due_ = never;
   std::optional<ControlLosses> losses_;
   std::optional<Congestion> congestion_;
   Time review_due_ = never;
   bool lost_a_write_ = false;
-  Pool<Flow> flows_;
   std::vector<std::int32_t> hastened_;
+  std::int64_t looks_left_ = 0;
   bool solve_due_ = false;
 };
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "models/network/link_table.h"
+#include "sim/pool.h"
 
-#include <bit>
-#include <queue>
+#include <array>
 #include <span>
 
 namespace rackcast::network {
@@ -14,79 +14,139 @@ namespace rackcast::network {
 /// lifts the flows whose link has lost load back to their ceilings, and then fills the overloaded links in
 /// the order of their fair shares, as progressive filling does. A flow that ends up slower than before frees
 /// those that its other links held, which are all faster and so still to come. Every other flow keeps its
-/// rate, and is never looked at. Nor is a link that could carry all its flows at their ceilings.
+/// rate, and is never looked at. Nor is a link that could carry its few flows at their ceilings.
 class MaxMin {
 public:
   /// The caller's own small numbers.
   using FlowId = std::int32_t;
+
+  /// A flow in a link's list.
+  struct Member {
+    FlowId flow;
+    /// Its place among the flow's edges.
+    std::int32_t edge;
+    double weight;
+  };
+  /// A link that has been contested or has had many flows, until it has none. Its rates are multiplied by the
+  /// flows' units, and its weights divided.
+  struct BusyLink {
+    double capacity = 0;
+    /// The sums, over its flows, of weight times ceiling, of weight, and of weight times rate.
+    double demand = 0;
+    double weight = 0;
+    double load = 0;
+    /// The rate of the flows that it holds back, if there are any.
+    double level = 0;
+    LinkId id = 0;
+    std::int32_t flows_held = 0;
+    bool to_check = false;
+    bool to_free = false;
+    std::vector<Member> members;
+
+    /// Whether it could not carry all its flows at their ceilings.
+    [[nodiscard]] bool contested() const { return demand > capacity * rate_slack; }
+    [[nodiscard]] bool overloaded() const { return load > capacity * rate_slack; }
+  };
 
   /// The capacities of the links in use are above zero, and never change. `from_scratch` lifts every flow of
   /// a connected component that has changed.
   MaxMin(std::span<const Rate> capacities, bool from_scratch)
       : capacities_(capacities), from_scratch_(from_scratch) {}
 
-  /// Flows that one link holds back get rates in inverse proportion to their `unit`.
-  void add(FlowId id, std::span<const topology::LinkShare> links, Rate cap, double unit = 1);
+  /// The flow stands still, and disturbs no other, until limit() is called. `cap` is its likely cap then.
+  void add(FlowId id, std::span<const topology::LinkShare> links, Rate cap);
+  /// Flows that one link holds back get rates in inverse proportion to their `unit`, which is 1 at first.
+  void limit(FlowId id, Rate cap, double unit);
   void remove(FlowId id);
-  /// Returns the flows whose rates may have changed, valid until the next call of any kind.
+  /// Returns the flows whose rates may have changed, valid until the next solve().
   std::span<const FlowId> solve();
+
   /// In bytes per second.
-  [[nodiscard]] double rate(FlowId id) const { return flows_[id].rate / units_[id]; }
+  [[nodiscard]] double rate(FlowId id) const { return rates_[id] / flows_[id].unit; }
+  /// The same, if it had its links to itself and no cap.
+  [[nodiscard]] double alone(FlowId id) const { return bookings_[id].alone; }
+  [[nodiscard]] Rate cap(FlowId id) const { return bookings_[id].cap; }
+  [[nodiscard]] double unit(FlowId id) const { return flows_[id].unit; }
+
   /// Calls `visit(flow, load)` for each flow on the link.
   template <class Visit>
   void for_each_on(LinkId link, const Visit& visit) {
-    for (const Edge* edge = links_[link].edges; edge != nullptr; edge = edge->next) {
-      visit(edge->flow, edge->weight * flows_[edge->flow].rate);
+    const Link& entry = links_[link];
+    if (entry.is_busy()) {
+      for (const Member& member : busy_[entry.busy()].members) {
+        visit(member.flow, member.weight * rates_[member.flow]);
+      }
+      return;
+    }
+    for (const Seat& seat : entry.seats) {
+      if (seat.flow >= 0) {
+        visit(seat.flow, bookings_[seat.flow].links[seat.booking].weight * rate(seat.flow));
+      }
     }
   }
-  /// Calls `visit(link, room)` for each link of the flow that could not carry all its flows at their
-  /// ceilings. `room` is its capacity over its load.
+  /// Calls `visit(link, load, held)` for each busy link of the flow. `load` is what each byte a second of
+  /// the flow puts on the link, and `held` is whether that link holds the flow back.
   template <class Visit>
-  void for_each_contested(FlowId id, const Visit& visit) const {
-    for_each_edge_contested(flows_[id], [&visit](const Edge& edge) {
-      if (edge.link->contested) {
-        visit(edge.link->id, edge.link->capacity / edge.link->load);
-      }
-    });
+  void for_each_busy(FlowId id, const Visit& visit) const {
+    const Flow& flow = flows_[id];
+    for (const Edge& edge : flow.edges) {
+      visit(busy_[edge.link], edge.weight * flow.unit, edge.link == flow.held_by);
+    }
   }
 
 private:
-  struct Edge;
-  struct alignas(64) Link {
-    double capacity = 0;
-    /// The sums, over its flows, of weight times ceiling, of weight, and of weight times rate. The last is
-    /// kept only while the link is contested, that is while the first exceeds its capacity.
-    double demand = 0;
-    double weight = 0;
-    double load = 0;
-    Edge* edges = nullptr;
-    LinkId id = 0;
-    std::int32_t flows_held = 0;
-    bool contested = false;
-    bool to_check = false;
-    bool to_free = false;
+  /// Rates this close count as equal, so that rounding sets off no chain of changes.
+  static constexpr double rate_slack = 1 + 1e-10;
+  /// A place in busy_.
+  using BusyId = std::int32_t;
+  static constexpr BusyId no_link = -1;
 
-    [[nodiscard]] bool overloaded() const;
+  /// A flow on a link that is not busy.
+  struct Seat {
+    static constexpr FlowId vacant = -1;
+    static constexpr FlowId busy = -2;
+    FlowId flow = vacant;
+    /// Its place among the flow's bookings.
+    std::int32_t booking = 0;
   };
-  /// A flow on a link, in that link's list.
-  struct Edge {
-    Link* link;
-    Edge* next;
-    Edge** pointed_from;
+  /// All that is kept for most links of a large cluster.
+  struct alignas(32) Link {
+    /// The sum, over its flows, of weight times booked rate.
+    double booked = 0;
+    std::array<Seat, 3> seats;
+
+    /// The first seat then names the BusyLink.
+    [[nodiscard]] bool is_busy() const { return seats[0].flow == Seat::busy; }
+    [[nodiscard]] BusyId busy() const { return seats[0].booking; }
+  };
+  /// A link on which a flow took a seat. It stays in the flow's list if the link becomes busy.
+  struct Booking {
+    Link* entry;
     double weight;
-    FlowId flow;
-    /// Its bit in the flow's `contested`.
-    std::uint32_t part;
+    LinkId link;
+    std::int32_t seat;
   };
-  struct alignas(64) Flow {
+  struct Bookings {
+    /// In bytes a second, and no less than the flow's ceiling.
     double rate = 0;
-    Link* held_by = nullptr;
+    double alone = 0;
+    Rate cap;
+    std::vector<Booking> links;
+  };
+  /// A busy link in a flow's list.
+  struct Edge {
+    BusyId link;
+    /// Its place among the link's members.
+    std::int32_t member;
+    double weight;
+  };
+  /// Its rates are multiplied by its unit.
+  struct alignas(64) Flow {
     double ceiling = 0;
     /// Its rate before this round, once it is in touched_.
     double old_rate = 0;
-    /// A bit for each run of 2^part_shift edges, set once the link of one of them is contested.
-    std::uint32_t contested = 0;
-    std::uint8_t part_shift = 0;
+    double unit = 1;
+    BusyId held_by = no_link;
     bool touched = false;
     bool present = false;
     std::vector<Edge> edges;
@@ -94,49 +154,45 @@ private:
   /// No more than the fair share of an overloaded link.
   struct Share {
     double rate;
-    /// Breaks ties, which the address of the link would not do repeatably.
+    /// Breaks ties.
     std::uint64_t order;
-    Link* link;
+    BusyId link;
     bool operator<(const Share& other) const {
       return rate != other.rate ? rate > other.rate : order > other.order;
     }
   };
 
-  /// Visits the runs of edges in which a link has been contested.
-  template <class Visit>
-  static void for_each_edge_contested(const Flow& flow, const Visit& visit) {
-    for (std::uint32_t parts = flow.contested; parts != 0; parts &= parts - 1) {
-      const auto part = static_cast<std::size_t>(std::countr_zero(parts));
-      const std::size_t end = std::min((part + 1) << flow.part_shift, flow.edges.size());
-      for (std::size_t i = part << flow.part_shift; i < end; ++i) {
-        visit(flow.edges[i]);
-      }
-    }
-  }
-
-  void contest(Link& link);
-  void prefetch_lists();
+  [[nodiscard]] bool is_overbooked(const Booking& booking) const;
+  void make_busy(LinkId id, Link& entry);
+  void book_more(FlowId id, double rate);
+  void join(FlowId id, BusyId busy, double weight);
+  void set_unit(FlowId id, double unit);
   void touch(FlowId id);
-  void set_rate(Flow& flow, double rate, Link* held_by);
-  void check_later(Link& link);
-  void free_later(Link& link);
+  void set_rate(FlowId id, double rate, BusyId held_by);
+  void check_later(BusyId busy);
+  void free_later(BusyId busy);
+  void offer_share(BusyId busy, double rate);
+  void touch_chosen();
   void free_flows();
-  double fair_share(Link& link);
-  void fill(Link& link, double share);
+  double fair_share(BusyLink& link, double enough);
+  void fill(BusyId busy, double share);
 
   std::span<const Rate> capacities_;
   bool from_scratch_;
   LinkTable<Link> links_;
-  /// A Flow's rates are multiplied by its unit, and its weights divided.
+  Pool<BusyLink> busy_;
   std::vector<Flow> flows_;
-  std::vector<double> units_;
+  /// Times their units. They are apart from the flows, since most searches read nothing else.
+  std::vector<double> rates_;
+  std::vector<Bookings> bookings_;
   std::vector<FlowId> touched_;
   std::vector<FlowId> solved_;
-  std::vector<Link*> to_check_;
-  std::vector<Link*> to_free_;
-  /// The heads of the lists that are about to be read.
-  std::vector<const Edge*> coming_;
-  std::priority_queue<Share> shares_;
+  /// Those whose rates are about to be set.
+  std::vector<FlowId> chosen_;
+  std::vector<BusyId> to_check_;
+  std::vector<BusyId> to_free_;
+  /// A heap.
+  std::vector<Share> shares_;
   std::uint64_t shares_made_ = 0;
 };
 

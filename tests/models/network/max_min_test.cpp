@@ -11,6 +11,7 @@ namespace {
 struct Demand {
   std::vector<topology::LinkShare> links;
   Rate cap;
+  double unit = 1;
 };
 
 /// Progressive filling as the textbooks have it: all rates rise together, and each stops at its first limit.
@@ -21,23 +22,30 @@ std::map<int, double> textbook_rates(const std::map<int, Demand>& flows, std::sp
     std::vector<double> rising(capacities.size());
     for (const auto& [id, flow] : flows) {
       for (const auto& [link, weight] : flow.links) {
-        (rates.contains(id) ? used : rising)[link] += weight * (rates.contains(id) ? rates[id] : 1);
+        (rates.contains(id) ? used : rising)[link] +=
+            weight * (rates.contains(id) ? rates[id] : 1 / flow.unit);
       }
     }
     std::vector<std::pair<double, int>> limits;
     for (const auto& [id, flow] : flows) {
       if (!rates.contains(id)) {
-        limits.emplace_back(flow.cap.bytes_per_s(), id);
+        limits.emplace_back(flow.cap.bytes_per_s() * flow.unit, id);
         for (const topology::LinkShare& share : flow.links) {
           limits.emplace_back((capacities[share.link].bytes_per_s() - used[share.link]) / rising[share.link],
                               id);
         }
       }
     }
-    const auto [rate, id] = std::ranges::min(limits);
-    rates[id] = rate;
+    const auto [level, id] = std::ranges::min(limits);
+    rates[id] = level / flows.at(id).unit;
   }
   return rates;
+}
+
+void start(MaxMin& solver, int id, const std::vector<topology::LinkShare>& links,
+           Rate cap = Rate::unlimited()) {
+  solver.add(id, links, cap);
+  solver.limit(id, cap, 1);
 }
 
 /// Round numbers make ties, which are where an incremental solver goes wrong.
@@ -45,8 +53,12 @@ double draw_size(Dice& dice, bool round) {
   return round ? static_cast<double>(1 + dice.below(2)) : dice.uniform(0.1, 3);
 }
 
+Rate draw_cap(Dice& dice, bool round) {
+  return dice.one_in(2) ? Rate::from_bytes_per_s(draw_size(dice, round) / 4) : Rate::unlimited();
+}
+
 Demand draw_demand(Dice& dice, int links, bool round) {
-  Demand demand{{}, dice.one_in(4) ? Rate::from_bytes_per_s(draw_size(dice, round) / 4) : Rate::unlimited()};
+  Demand demand{{}, draw_cap(dice, round)};
   for (LinkId link = 0; link < links; ++link) {
     if (dice.below(links) < 2 || (link + 1 == links && demand.links.empty())) {
       demand.links.push_back({link, draw_size(dice, round)});
@@ -59,9 +71,9 @@ TEST_CASE("a flow held back on one link leaves the rest of another to its neighb
   // A and B halve link 0's 10, so C gets 30 - 5 of link 1. Without A, B takes 10 and leaves C 20.
   const std::vector capacities{10_GBps, 30_GBps};
   MaxMin solver{capacities, false};
-  solver.add(0, std::vector<topology::LinkShare>{{0, 1}}, Rate::unlimited());
-  solver.add(1, std::vector<topology::LinkShare>{{0, 1}, {1, 1}}, Rate::unlimited());
-  solver.add(2, std::vector<topology::LinkShare>{{1, 1}}, Rate::unlimited());
+  start(solver, 0, {{0, 1}});
+  start(solver, 1, {{0, 1}, {1, 1}});
+  start(solver, 2, {{1, 1}});
   solver.solve();
   CHECK(solver.rate(2) == near(25e9));
   solver.remove(0);
@@ -73,29 +85,34 @@ TEST_CASE("a flow held back on one link leaves the rest of another to its neighb
 TEST_CASE("a flow that fits in beside others disturbs none") {
   const std::vector capacities{10_GBps, 30_GBps};
   MaxMin solver{capacities, false};
-  solver.add(0, std::vector<topology::LinkShare>{{0, 1}, {1, 1}}, Rate::unlimited());
-  solver.add(1, std::vector<topology::LinkShare>{{0, 1}}, Rate::unlimited());
+  start(solver, 0, {{0, 1}, {1, 1}});
+  start(solver, 1, {{0, 1}});
   solver.solve();
-  solver.add(2, std::vector<topology::LinkShare>{{1, 1}}, 20_GBps);
+  start(solver, 2, {{1, 1}}, 20_GBps);
   CHECK(solver.solve().size() == 1);
 }
 
-TEST_CASE("both solvers report the textbook's rates as random flows come and go") {
-  for_all(60, [&](Dice& dice) {
+TEST_CASE("both solvers report the textbook's rates as random flows come, go and change their limits") {
+  for_all(100, [&](Dice& dice) {
     const bool round = dice.turn() % 2 == 0;
     std::vector<Rate> capacities(2 + dice.below(14));
     std::ranges::generate(capacities, [&] { return Rate::from_bytes_per_s(draw_size(dice, round)); });
     std::array solvers{MaxMin{capacities, false}, MaxMin{capacities, true}};
     std::array<std::map<int, double>, 2> reported;
     std::map<int, Demand> flows;
-    for (int instant = 0; instant < 30; ++instant) {
+    for (int instant = 0; instant < 40; ++instant) {
       for (auto changes = 1 + dice.below(3); changes > 0; --changes) {
         const auto id = static_cast<int>(dice.below(24));
-        if (flows.erase(id) > 0) {
+        if (flows.contains(id) && dice.one_in(2)) {
+          Demand& flow = flows[id];
+          flow.cap = draw_cap(dice, round);
+          flow.unit = dice.one_in(2) ? draw_size(dice, round) : flow.unit;
+          std::ranges::for_each(solvers, [&](MaxMin& solver) { solver.limit(id, flow.cap, flow.unit); });
+        } else if (flows.erase(id) > 0) {
           std::ranges::for_each(solvers, [id](MaxMin& solver) { solver.remove(id); });
         } else {
           const Demand& flow = flows[id] = draw_demand(dice, static_cast<int>(capacities.size()), round);
-          std::ranges::for_each(solvers, [&](MaxMin& solver) { solver.add(id, flow.links, flow.cap); });
+          std::ranges::for_each(solvers, [&](MaxMin& solver) { start(solver, id, flow.links, flow.cap); });
         }
       }
       const std::map<int, double> expected = textbook_rates(flows, capacities);
