@@ -38,14 +38,17 @@ public:
   enum class Admission { shared, headroom, refused };
   /// With PFC it is on what came from one port, whose sender must be paused unless this returns `shared`.
   Admission admit_lossless(Ingress& ingress, int size) {
-    if (ingress.shared + size <= pause_threshold() && take(ingress, size)) {
-      return Admission::shared;
-    }
-    if (ingress.in_headroom + size > ingress.headroom) {
+    // A full switch often uses either, and a branch between them would be mispredicted.
+    const bool fits = size <= free_ && under_pause_threshold(ingress.shared + size);
+    const std::int64_t to_shared = size * static_cast<std::int64_t>(fits);
+    const std::int64_t to_headroom = size - to_shared;
+    if (ingress.in_headroom + to_headroom > ingress.headroom) [[unlikely]] {
       return Admission::refused;
     }
-    ingress.in_headroom += size;
-    return Admission::headroom;
+    free_ -= to_shared;
+    ingress.shared += to_shared;
+    ingress.in_headroom += to_headroom;
+    return fits ? Admission::shared : Admission::headroom;
   }
 
   /// Frees headroom first, so that it is whole again before the sender resumes.
@@ -58,7 +61,7 @@ public:
 
   [[nodiscard]] bool may_resume(const Ingress& ingress) const {
     return ingress.in_headroom == 0 &&
-           (ingress.shared == 0 || ingress.shared + xon_gap_ <= pause_threshold());
+           (ingress.shared == 0 || under_pause_threshold(ingress.shared + xon_gap_));
   }
 
   /// If it held `more` than it does.
@@ -67,6 +70,10 @@ public:
   }
 
 private:
+  /// Or at it. Leaving the threshold unrounded gives the same answer sooner.
+  [[nodiscard]] bool under_pause_threshold(std::int64_t bytes) const {
+    return xoff_ >= 0 ? bytes <= xoff_ : static_cast<double>(bytes) <= alpha_ * static_cast<double>(free_);
+  }
   [[nodiscard]] std::int64_t dynamic_threshold(std::int64_t more = 0) const {
     return static_cast<std::int64_t>(alpha_ * (free_ - more));
   }

@@ -37,10 +37,10 @@ constexpr double usual_hyper_share = 0.3 / 400;
 constexpr Rate least_step = Rate::from_bytes_per_s(1e4);
 
 /// Its timers are caught up with when it is next asked, so an idle queue pair costs nothing.
-class Dcqcn final : public CongestionControl {
+class alignas(64) Dcqcn final : public CongestionControl {
 public:
   Dcqcn(const DcqcnParameters& parameters, Rate line_rate)
-      : parameters_(parameters), line_rate_(line_rate), rate_(line_rate), target_(line_rate) {}
+      : parameters_(parameters), rate_(line_rate), line_rate_(line_rate), target_(line_rate) {}
 
   void on_feedback(Time now, const Feedback& feedback) override {
     if (feedback.kind != Feedback::Kind::notification) {
@@ -141,20 +141,22 @@ private:
     }
   }
 
+  // What each packet reads, in one cache line.
   const DcqcnParameters& parameters_;
-  Rate line_rate_;
   Rate rate_;
-  Rate target_;
-  double alpha_ = 1;
   bool limiting_ = false;
-  Time limited_since_;
-  /// When alpha's present period began, and whether a notification has come in it.
-  Time alpha_since_;
-  bool notified_ = false;
   /// Set while a notification waits for the cut timer.
   std::optional<Time> next_cut_;
   Time next_increase_;
   Bytes counted_;
+
+  Rate line_rate_;
+  Rate target_;
+  double alpha_ = 1;
+  Time limited_since_;
+  /// When alpha's present period began, and whether a notification has come in it.
+  Time alpha_since_;
+  bool notified_ = false;
   std::int64_t timer_steps_ = 0;
   std::int64_t byte_steps_ = 0;
 };

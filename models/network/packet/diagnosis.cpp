@@ -13,9 +13,9 @@ namespace {
 std::vector<std::vector<LaneId>> lanes_waited_for(const Forwarding& fabric) {
   std::vector<std::vector<LaneId>> waits(fabric.lanes().size());
   for (LaneId lane = 0; lane < std::ssize(waits); ++lane) {
-    PacketId id = fabric.blocked(lane) ? fabric.lanes()[lane].head : none;
-    for (; id != none; id = fabric.packets[id].next) {
-      const LaneId from = fabric.packets[id].ingress;
+    const PacketQueue& queue = fabric.lanes()[lane].packets;
+    for (std::uint32_t place = 0; fabric.blocked(lane) && place < queue.size(); ++place) {
+      const LaneId from = queue[place].ingress;
       if (from != none && fabric.blocked(from) && (waits[from].empty() || waits[from].back() != lane)) {
         waits[from].push_back(lane);
       }

@@ -40,21 +40,21 @@ std::vector<SharedBuffer> shared_buffers(const Topology& topology, const Setting
   return buffers;
 }
 
-bool Forwarding::admit(const Packet& packet, LinkId link) {
-  if (settings_.flow_control == FlowControl::credits) {
+bool Forwarding::admit(const Packet& packet, const PortLane& lane) {
+  if (flow_control_ == FlowControl::credits) {
     return true; // Its sender has paid for the room.
   }
   Ingress& ingress = lanes_[packet.ingress].ingress;
   SharedBuffer& buffer = buffers_[ingress.at];
-  if (settings_.flow_control == FlowControl::lossy) {
-    const std::int64_t queued = lanes_[lane_id(link, packet.lane)].queued;
-    return queued + packet.size <= (packet.repeat ? settings_.repeat_queue_limit : settings_.queue_limit) &&
-           buffer.admit_lossy(ingress, queued, packet.size);
+  if (flow_control_ == FlowControl::lossy) {
+    return lane.queued + packet.size <=
+               (packet.repeat ? settings_.repeat_queue_limit : settings_.queue_limit) &&
+           buffer.admit_lossy(ingress, lane.queued, packet.size);
   }
   const SharedBuffer::Admission admission = buffer.admit_lossless(ingress, packet.size);
   // Only a packet's leaving resumes the sender, so none is paused while the switch holds nothing of its.
-  if (admission != SharedBuffer::Admission::shared && !ingress.pausing &&
-      ingress.shared + ingress.in_headroom > 0) {
+  if (!ingress.pausing && admission != SharedBuffer::Admission::shared &&
+      ingress.shared + ingress.in_headroom > 0) [[unlikely]] {
     ingress.pausing = true;
     send_pause_frame(packet.ingress, Event::pause);
   }
@@ -62,13 +62,13 @@ bool Forwarding::admit(const Packet& packet, LinkId link) {
 }
 
 void Forwarding::release(const Packet& packet) {
-  if (settings_.flow_control == FlowControl::credits) {
+  if (flow_control_ == FlowControl::credits) {
     return;
   }
   Ingress& ingress = lanes_[packet.ingress].ingress;
   SharedBuffer& buffer = buffers_[ingress.at];
   buffer.release(ingress, packet.size);
-  if (ingress.pausing && buffer.may_resume(ingress)) {
+  if (ingress.pausing && buffer.may_resume(ingress)) [[unlikely]] {
     ingress.pausing = false;
     send_pause_frame(packet.ingress, Event::resume);
   }
@@ -85,7 +85,7 @@ void Forwarding::send_pause_frame(LaneId lane, Event::Kind kind) {
   back.sent += settings_.pause_size;
   Time& arrival = pauses_[lane].last_frame;
   arrival = std::max(arrival, start + length + back.latency + settings_.pause_response);
-  wheel_.push({arrival, lane, 0, kind});
+  wheel_.push(arrival, kind, lane);
 }
 
 void Forwarding::slow_receiver(LinkId link, double share) {
@@ -118,8 +118,8 @@ void Forwarding::drain_slowly(const Packet& packet) {
   nic.resumes_at = nic.empty_at - reserve;
   const Time delay = port.latency + settings_.pause_response;
   for (int lane = 0; lane < settings_.lanes; ++lane) {
-    wheel_.push({now + delay, lane_id(link, lane), 0, Event::pause});
-    wheel_.push({nic.resumes_at + delay, lane_id(link, lane), 0, Event::resume});
+    wheel_.push(now + delay, Event::pause, lane_id(link, lane));
+    wheel_.push(nic.resumes_at + delay, Event::resume, lane_id(link, lane));
   }
 }
 
@@ -141,9 +141,9 @@ void Forwarding::watch(LaneId lane) {
   const std::optional<Time>& patience = settings_.spec.buffer.watchdog;
   PauseState& pause = pauses_[lane];
   if (patience && !pause.watched && pause.causes > 0 &&
-      !is_nic_[ports_[topology::reverse(link_of(lane))].peer]) {
+      role_of(topology_, link_of(lane)) != topology::LinkRole::nic_port) {
     pause.watched = true;
-    wheel_.push({std::max(pause.since + *patience, wheel_.now()), lane, 0, Event::watchdog});
+    wheel_.push(std::max(pause.since + *patience, wheel_.now()), Event::watchdog, lane);
   }
 }
 
@@ -155,7 +155,7 @@ void Forwarding::on_watchdog(LaneId lane) {
     statistics.counts.watchdog_trips += (port.draining & bit_of(lane)) == 0 ? 1 : 0;
     port.draining |= bit_of(lane);
     flush(lane);
-    wheel_.push({wheel_.now() + patience, lane, 0, Event::watchdog});
+    wheel_.push(wheel_.now() + patience, Event::watchdog, lane);
     return;
   }
   port.draining &= ~bit_of(lane);
@@ -163,18 +163,26 @@ void Forwarding::on_watchdog(LaneId lane) {
   watch(lane);
 }
 
-void Forwarding::return_credits(const Packet& packet) {
-  if (settings_.flow_control != FlowControl::credits || packet.ingress == none) {
-    return;
+void Forwarding::return_credits(LaneId lane, int size) {
+  if (const std::int32_t blocks = credits_[lane].free(size); blocks > 0) {
+    const Time arrival = wheel_.now() + ports_[link_of(lane)].latency;
+    wheel_.push(arrival, Event::credit, lane).packet.sequence = blocks;
   }
-  if (const std::int32_t blocks = lanes_[packet.ingress].credits.free(packet.size); blocks > 0) {
-    const Time arrival = wheel_.now() + ports_[link_of(packet.ingress)].latency;
-    wheel_.push({arrival, packet.ingress, static_cast<std::uint32_t>(blocks), Event::credit});
+}
+
+void Forwarding::exchange_credits(const Packet& packet) {
+  if (packet.ingress != none) {
+    return_credits(packet.ingress, packet.size);
+  }
+  const LaneId lane = lane_id(packet.egress, packet.lane);
+  credits_[lane].spend(packet.size);
+  if (!credits_[lane].open()) {
+    set_blocked(lane, true);
   }
 }
 
 void Forwarding::on_credit(LaneId lane, std::int32_t blocks) {
-  Credits& credits = lanes_[lane].credits;
+  Credits& credits = credits_[lane];
   const bool was_open = credits.open();
   credits.refund(blocks);
   if (!was_open && credits.open()) {
@@ -194,7 +202,7 @@ void Forwarding::set_blocked(LaneId lane, bool blocked) {
   } else {
     ports_[link].blocked &= ~bit_of(lane);
     statistics.counts.ports[link].blocked_s += std::max(wheel_.now() - since, Time{}).seconds();
-    schedule_serve(link);
+    wake(link);
   }
 }
 

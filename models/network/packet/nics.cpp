@@ -103,7 +103,7 @@ void Nics::try_to_send(QueuePairId id) {
                 : sequence == sender.next && in_flight >= allowance.window) {
     return;
   }
-  const Message& message = pair.messages.holding(sequence);
+  const Message& message = pair.messages.sending(sequence);
   if (sequence == sender.next &&
       static_cast<double>((sequence - sender.acknowledged) * settings_.mtu) >= message.credit) {
     return;
@@ -119,7 +119,10 @@ void Nics::try_to_send(QueuePairId id) {
     const Time look_again =
         now + std::max(50_us, Time::from_picoseconds((now - sender.paced_from).picoseconds()));
     sender.pacing = true;
-    wheel_.push({std::min(due, look_again), id, 0, Event::pace});
+    Packet& coming = wheel_.push(std::min(due, look_again), Event::pace, id).packet; // For a prefetch.
+    coming.queue_pair = id;
+    coming.ingress = none;
+    coming.egress = sender.port;
   } else {
     sender.paced_from = due;
     send(id, sequence, message, allowance.window);
@@ -153,19 +156,21 @@ void Nics::send(QueuePairId id, std::int64_t sequence, const Message& message, d
   sender.last_size = std::max(payload + settings_.header + (first ? settings_.first_header : 0), 1);
   sender.last_capped = time_at(payload, message.cap);
   sender.last_began_message = first;
-  Packet packet{.sequence = sequence,
-                .queue_pair = id,
-                .ingress = none,
-                .probe = ask ? fabric.packets.add_probe() : none,
-                .size = static_cast<std::uint16_t>(sender.last_size),
-                .lane = sender.lane,
-                .kind = Packet::Kind::data,
-                .first = first,
-                .repeat = repair};
-  if (tracked) {
-    track(packet, last, window);
-  }
-  fabric.inject(packet);
+  const std::int32_t probe = ask ? fabric.probes.add() : none;
+  fabric.send_data(id, sender.lane, [&](Packet& packet) {
+    packet = Packet{.sequence = sequence,
+                    .queue_pair = id,
+                    .ingress = none,
+                    .probe = probe,
+                    .size = static_cast<std::uint16_t>(sender.last_size),
+                    .lane = sender.lane,
+                    .kind = Packet::Kind::data,
+                    .first = first,
+                    .repeat = repair};
+    if (tracked) {
+      track(packet, last, window);
+    }
+  });
 }
 
 void Nics::on_departure(QueuePairId id, Time start) {
@@ -192,15 +197,15 @@ void Nics::on_pace(QueuePairId id) {
   try_to_send(id);
 }
 
-void Nics::on_delivery(PacketId id) {
-  if (const Packet::Kind kind = fabric.packets[id].kind; kind == Packet::Kind::data) {
-    receive(id);
-  } else if (kind == Packet::Kind::trimmed) {
-    receive_header(id);
+void Nics::on_delivery(Packet& packet) {
+  if (packet.kind == Packet::Kind::data) {
+    receive(packet);
+  } else if (packet.kind == Packet::Kind::trimmed) {
+    receive_header(packet);
   } else {
-    on_reply(Packet{fabric.packets[id]});
+    on_reply(packet);
   }
-  fabric.packets.remove(id);
+  fabric.probes.remove(packet);
 }
 
 void Nics::on_reply(const Packet& reply) {
@@ -213,13 +218,13 @@ void Nics::on_reply(const Packet& reply) {
     acknowledge(pair, reply.sequence);
     feedback.kind = Feedback::Kind::ack;
     if (reply.probe != none) {
-      const Probe& probe = fabric.packets.probe(reply.probe);
+      const Probe& probe = fabric.probes[reply.probe];
       feedback.round_trip = wheel_.now() - probe.sent;
       feedback.telemetry = probe.hops;
     }
   } else if (settings_.selective && !pair.acks) {
     sender.to_repeat.insert(sender.to_repeat.begin(),
-                            {reply.sequence, fabric.packets.probe(reply.probe).missing_end});
+                            {reply.sequence, fabric.probes[reply.probe].missing_end});
   } else if (!settings_.selective && reply.sequence >= sender.acknowledged) {
     acknowledge(pair, reply.sequence);
     go_back(sender);
@@ -254,7 +259,7 @@ void Nics::start_timer(QueuePairId id) {
   Sender& sender = queue_pairs_[id].sender;
   if (!sender.timer_running) {
     sender.timer_running = true;
-    wheel_.push({sender.waiting_since + settings_.spec.transport.ack_timeout, id, 0, Event::timeout});
+    wheel_.push(sender.waiting_since + settings_.spec.transport.ack_timeout, Event::timeout, id);
   }
 }
 

@@ -33,7 +33,7 @@ public:
   /// Takes back all that has not arrived in order. Those messages will not be `delivered`.
   std::vector<Recalled> abandon(QueuePairId id);
 
-  void on_pace(QueuePairId id);
+  [[gnu::flatten]] void on_pace(QueuePairId id);
   /// Throws CannotFinish, with the cause, once a queue pair has used its retries.
   void on_timeout(QueuePairId id);
   void on_gap_timer(QueuePairId id);
@@ -51,38 +51,39 @@ private:
     }
   };
 
-  void on_departure(QueuePairId id, Time start) override;
-  void on_delivery(PacketId id) override;
+  [[gnu::noinline, gnu::flatten]] void on_departure(QueuePairId id, Time start) override;
+  [[gnu::noinline, gnu::flatten]] void on_delivery(Packet& packet) override;
+  void prefetch(std::span<const Packet* const> sent, std::span<const Packet* const> delivered) const override;
 
   // The sending side, in nics.cpp.
   [[nodiscard]] Time idle_round_trip(QueuePairId id) const;
   void try_to_send(QueuePairId id);
   void send(QueuePairId id, std::int64_t sequence, const Message& message, double window);
-  void on_reply(const Packet& reply);
+  [[gnu::noinline]] void on_reply(const Packet& reply);
   /// Adds where the sender stands.
   void tell_control(QueuePairId id, Feedback feedback);
   void acknowledge(QueuePair& pair, std::int64_t upto);
   void start_timer(QueuePairId id);
 
   // The receiving side, in receiving.cpp.
-  void receive(PacketId id);
-  void receive_header(PacketId id);
+  void receive(Packet& packet);
+  [[gnu::noinline]] void receive_header(Packet& packet);
   void receive_in_order(const Packet& packet);
-  void receive_in_any_order(const Packet& packet);
+  [[gnu::noinline]] void receive_in_any_order(const Packet& packet);
   void notify_congestion(QueuePairId id, bool marked);
-  void reply(QueuePairId id, Packet::Kind kind, std::int64_t sequence, std::int32_t probe = none,
-             bool marked = false);
+  [[gnu::noinline]] void reply(QueuePairId id, Packet::Kind kind, std::int64_t sequence,
+                               std::int32_t probe = none, bool marked = false);
   void ask_for(QueuePairId id, SequenceRange missing);
   void watch_gaps(QueuePairId id, Time patience);
 
   // Selective ACKs, in selective_acks.cpp.
   [[nodiscard]] bool window_has_room(const SelectiveAcks& acks, double window) const;
   /// Enters a packet that is about to be sent, and gives it its entropy. `last` is of its message.
-  void track(Packet& packet, bool last, double window);
-  void note_arrival(PacketId id);
+  [[gnu::noinline]] void track(Packet& packet, bool last, double window);
+  [[gnu::noinline]] void note_arrival(Packet& packet);
   void report_arrivals(QueuePairId id, std::int32_t probe_id, bool marked);
   void on_selective_reply(const Packet& reply, Feedback& feedback);
-  void watch_losses(QueuePairId id);
+  [[gnu::noinline]] void watch_losses(QueuePairId id);
 
   const Topology& topology_;
   const Settings& settings_;

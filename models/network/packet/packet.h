@@ -6,25 +6,25 @@
 
 namespace rackcast::network::packet {
 
-using PacketId = std::int32_t;
 using QueuePairId = std::int32_t;
 /// A port's priority or virtual lane: its link's id, with the lane's number in the low bits.
 using LaneId = std::int32_t;
 constexpr std::int32_t none = -1;
 
-struct alignas(32) Packet {
+/// It is copied from an event to a queue and on to the next event, so that memory is read in order.
+struct Packet {
   /// `trimmed` is the header of a data packet, which goes on to the receiver.
   enum class Kind : std::uint8_t { data, ack, nak, notification, trimmed };
 
   /// Data: its own. ACK and NAK: the first that the receiver lacks, or the one that was trimmed.
   std::int64_t sequence;
   QueuePairId queue_pair;
-  /// The packet behind it in a queue.
-  PacketId next;
   /// Its place in the router's list of steps or, if `spread`, what is left of its entropy.
   std::uint32_t step;
-  /// The lane that brought it to the switch where it is; none while it is with its sender.
+  /// The lane that it was last sent on; none while it is with its sender.
   LaneId ingress;
+  /// The link that it takes next. While it is spread and on a link, that link.
+  LinkId egress;
   /// Data carries a probe to ask for an ACK, which brings it back. Under selective ACKs it always has one.
   std::int32_t probe;
   /// On the wire.
@@ -64,33 +64,25 @@ struct Probe {
   std::vector<Transmission> arrived;
 };
 
-class Packets {
+class Probes {
 public:
-  Packet& operator[](PacketId id) { return packets_[id]; }
-  const Packet& operator[](PacketId id) const { return packets_[id]; }
-  Probe& probe(std::int32_t id) { return probes_[id]; }
+  Probe& operator[](std::int32_t id) { return probes_[id]; }
+  const Probe& operator[](std::int32_t id) const { return probes_[id]; }
 
-  /// Invalidates references to packets.
-  PacketId add(const Packet& packet) {
-    const PacketId id = packets_.acquire();
-    packets_[id] = packet;
-    return id;
-  }
-  std::int32_t add_probe() {
+  /// Invalidates references to probes.
+  std::int32_t add() {
     const std::int32_t id = probes_.acquire();
     probes_[id].hops.clear();
     return id;
   }
-  /// With its probe, if it still has one.
-  void remove(PacketId id) {
-    if (packets_[id].probe != none) {
-      probes_.release(packets_[id].probe);
+  /// That of a packet whose way has ended, if it still has one.
+  void remove(const Packet& packet) {
+    if (packet.probe != none) {
+      probes_.release(packet.probe);
     }
-    packets_.release(id);
   }
 
 private:
-  Pool<Packet> packets_;
   Pool<Probe> probes_;
 };
 

@@ -261,7 +261,7 @@ private:
 
   void push_now(Event::Kind kind, std::int32_t subject) {
     disturb(engine_.now() - skipped());
-    wheel_.push({engine_.now() - skipped(), subject, 0, kind});
+    wheel_.push(engine_.now() - skipped(), kind, subject);
     wake_at(engine_.now());
   }
 
@@ -304,11 +304,7 @@ private:
         break;
       }
       sampler_.advance(slot + skipped());
-      const auto each = [this](const Event& event, std::span<const Event> coming) {
-        fabric_.prefetch(coming);
-        handle(event);
-      };
-      events += static_cast<std::int64_t>(wheel_.run_slot(slot, each));
+      events += static_cast<std::int64_t>(fabric_.run_slot(slot, handle_));
     }
     engine_.count_events(events);
   }
@@ -316,18 +312,6 @@ private:
   void handle(const Event& event) {
     const std::int32_t subject = event.subject;
     switch (event.kind) {
-    case Event::arrival:
-      return fabric_.on_arrival(subject, event.place);
-    case Event::serve:
-      return fabric_.on_serve(subject);
-    case Event::pause:
-      return fabric_.on_pause(subject);
-    case Event::resume:
-      return fabric_.on_resume(subject);
-    case Event::credit:
-      return fabric_.on_credit(subject, event.place);
-    case Event::watchdog:
-      return fabric_.on_watchdog(subject);
     case Event::fault:
       return on_fault(subject);
     case Event::post:
@@ -338,12 +322,12 @@ private:
       return nics_.on_timeout(subject);
     case Event::gap:
       return nics_.on_gap_timer(subject);
-    case Event::header:
-      return fabric_.on_header(subject, event.place);
     case Event::late_ack:
       return nics_.on_ack_timer(subject);
     case Event::loss:
       return nics_.on_loss_timer(subject);
+    default: // The fabric handles its own.
+      return;
     }
   }
 
@@ -366,6 +350,7 @@ private:
   /// On the engine's clock.
   Time next_wake_ = Time::horizon();
   Time run_until_;
+  Forwarding::OtherHandler handle_ = [this](const Event& event) { handle(event); };
 };
 
 } // namespace

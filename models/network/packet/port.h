@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/network/packet/buffers.h"
-#include "models/network/packet/packet.h"
+#include "models/network/packet/packet_queue.h"
 
 namespace rackcast::network::packet {
 
@@ -22,6 +22,8 @@ struct alignas(64) Port {
   /// The lane that was served last.
   std::uint8_t turn = 0;
   bool serve_pending = false;
+  /// Whether its queues have been emptied since that event was given its packet.
+  bool flushed = false;
   bool up = true;
   bool to_nic = false;
   /// Packets move to a later lane after crossing it, which breaks the cycles of a torus or dragonfly.
@@ -35,12 +37,11 @@ struct alignas(64) Port {
 
 /// One priority or virtual lane of a link: the queue at its near end, and its account at the far end.
 struct alignas(64) PortLane {
-  PacketId head = none;
-  PacketId tail = none;
+  PacketQueue packets;
   std::int64_t queued = 0;
   Ingress ingress;
-  Credits credits;
 };
+static_assert(sizeof(PortLane) == 64);
 
 /// PFC at the sending end of one lane.
 struct PauseState {

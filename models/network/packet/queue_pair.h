@@ -67,16 +67,28 @@ public:
     message.packets = {end_, end_ + packets};
     end_ += packets;
     list_.push_back(message);
+    refresh();
   }
   /// The one that holds a packet which is not yet acknowledged.
   [[nodiscard]] const Message& holding(std::int64_t sequence) const {
     return *std::ranges::upper_bound(list_, sequence, {},
                                      [](const Message& each) { return each.packets.end; });
   }
+  /// The same from a copy, which saves a sender the search for each packet but a message's first.
+  const Message& sending(std::int64_t sequence) {
+    if (sequence < sending_.packets.begin || sequence >= sending_.packets.end) [[unlikely]] {
+      sending_ = holding(sequence);
+    }
+    return sending_;
+  }
   /// The next message whose packets all lie before `expected`, once each.
   const Message* take_delivered(std::int64_t expected) {
-    return delivered_ < list_.size() && list_[delivered_].packets.end <= expected ? &list_[delivered_++]
-                                                                                  : nullptr;
+    if (expected < undelivered_end_) [[likely]] {
+      return nullptr;
+    }
+    ++delivered_;
+    refresh();
+    return &list_[delivered_ - 1];
   }
   /// Waits until half can go, so that a long list is not moved for each ACK.
   void forget_before(std::int64_t acknowledged) {
@@ -93,18 +105,26 @@ public:
       message.packets.end -= message.packets.end > sequence ? packets : 0;
     }
     end_ -= packets;
+    sending_ = {};
+    refresh();
   }
   /// Forgets them all. The next will begin at `sequence`.
   void restart_at(std::int64_t sequence) {
-    list_.clear();
-    delivered_ = 0;
+    *this = {};
     end_ = sequence;
   }
 
 private:
+  static constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();
+
+  void refresh() { undelivered_end_ = delivered_ < list_.size() ? list_[delivered_].packets.end : never; }
+
+  std::int64_t end_ = 0;
+  /// Of the first message that is not delivered.
+  std::int64_t undelivered_end_ = never;
+  Message sending_;
   std::vector<Message> list_;
   std::size_t delivered_ = 0;
-  std::int64_t end_ = 0;
 };
 
 struct Sender {
@@ -115,7 +135,6 @@ struct Sender {
   bool busy = false;
   bool pacing = false;
   bool timer_running = false;
-  int retries = 0;
 
   std::int64_t next = 0;
   /// One past the highest ever sent, and past the highest that asked for an ACK.
@@ -126,22 +145,26 @@ struct Sender {
   std::vector<SequenceRange> to_repeat;
   Time waiting_since;
 
-  /// Of the latest packet: when its pacing began or will begin, its size, and its time at the message's cap.
+  /// Of the latest packet: when its pacing began or will begin, its time at the message's cap, and its size.
   Time paced_from;
-  int last_size = 0;
   Time last_capped;
+  int last_size = 0;
   bool last_began_message = false;
   Time next_message_at;
+  int retries = 0;
 
   [[nodiscard]] bool awaits_ack() const { return requested > acknowledged; }
 };
 
-struct Receiver {
-  Arrivals arrivals;
+/// What every packet needs comes first, in one cache line.
+struct alignas(64) Receiver {
+  bool marked = false;
+  Time next_notification_at;
   /// One past the highest packet that asked for an ACK and has not had one that covers it; else zero.
   std::int64_t owed = 0;
   /// Under go-back-N, the latest packet thrown away since the last in order.
   std::int64_t last_discarded = none;
+  Arrivals arrivals;
 
   /// Under selective repeat, while there are gaps: what had arrived when the timer was set, and its length.
   /// Under selective ACKs the timer is that of a waiting ACK.
@@ -150,9 +173,6 @@ struct Receiver {
   Time patience;
   /// The first packet that was missing when it last ran out.
   std::int64_t overdue = none;
-
-  bool marked = false;
-  Time next_notification_at;
 };
 
 /// What both ends keep besides, where ACKs are selective.
@@ -174,10 +194,10 @@ struct SelectiveAcks {
 /// Both ends of a reliable connection, in one direction.
 struct QueuePair {
   Sender sender;
-  Receiver receiver;
-  Messages messages;
   /// Null unless ACKs are selective.
   std::unique_ptr<SelectiveAcks> acks;
+  alignas(64) Messages messages;
+  Receiver receiver;
 
   [[nodiscard]] bool idle() const { return sender.acknowledged == messages.end(); }
 };

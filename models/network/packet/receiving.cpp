@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace rackcast::network::packet {
 
@@ -34,14 +35,13 @@ SequenceRange Arrivals::first_gap(SequenceRange range) const {
   return {first, last};
 }
 
-void Nics::receive(PacketId id) {
-  const Packet packet = fabric.packets[id];
+void Nics::receive(Packet& packet) {
   QueuePair& pair = queue_pairs_[packet.queue_pair];
   Receiver& receiver = pair.receiver;
   if (settings_.needs.notification_interval) {
     notify_congestion(packet.queue_pair, packet.marked);
   }
-  if (pair.acks) {
+  if (settings_.selective_acks) {
     receiver.arrivals.add(packet.sequence);
   } else if (settings_.selective) {
     receive_in_any_order(packet);
@@ -53,8 +53,8 @@ void Nics::receive(PacketId id) {
   while (const Message* message = pair.messages.take_delivered(expected)) {
     message->delivered();
   }
-  if (pair.acks) {
-    note_arrival(id);
+  if (settings_.selective_acks) {
+    note_arrival(packet);
     return;
   }
   const bool settles_debt = receiver.owed > 0 && receiver.owed <= expected;
@@ -65,18 +65,16 @@ void Nics::receive(PacketId id) {
     receiver.owed = std::max(receiver.owed, packet.sequence + 1);
   }
   if (packet.probe != none || settles_debt) {
-    fabric.packets[id].probe = none;
-    reply(packet.queue_pair, Packet::Kind::ack, expected, packet.probe);
+    reply(packet.queue_pair, Packet::Kind::ack, expected, std::exchange(packet.probe, none));
   }
 }
 
-void Nics::receive_header(PacketId id) {
-  const Packet packet = fabric.packets[id];
-  fabric.packets[id].probe = none;
+void Nics::receive_header(Packet& packet) {
   if (settings_.needs.notification_interval) { // A full queue is congestion, whether or not it was marked.
     notify_congestion(packet.queue_pair, true);
   }
-  reply(packet.queue_pair, Packet::Kind::nak, packet.sequence, packet.probe, packet.marked);
+  reply(packet.queue_pair, Packet::Kind::nak, packet.sequence, std::exchange(packet.probe, none),
+        packet.marked);
 }
 
 void Nics::receive_in_order(const Packet& packet) {
@@ -111,7 +109,7 @@ void Nics::watch_gaps(QueuePairId id, Time patience) {
   if (receiver.timer_running) {
     receiver.seen = {receiver.arrivals.expected(), receiver.arrivals.extent()};
     receiver.patience = patience;
-    wheel_.push({wheel_.now() + patience, id, 0, Event::gap});
+    wheel_.push(wheel_.now() + patience, Event::gap, id);
   }
 }
 
@@ -129,8 +127,8 @@ void Nics::on_gap_timer(QueuePairId id) {
 }
 
 void Nics::ask_for(QueuePairId id, SequenceRange missing) {
-  const std::int32_t probe = fabric.packets.add_probe();
-  fabric.packets.probe(probe).missing_end = missing.end;
+  const std::int32_t probe = fabric.probes.add();
+  fabric.probes[probe].missing_end = missing.end;
   reply(id, Packet::Kind::nak, missing.begin, probe);
 }
 
@@ -146,13 +144,13 @@ void Nics::notify_congestion(QueuePairId id, bool marked) {
 
 void Nics::reply(QueuePairId id, Packet::Kind kind, std::int64_t sequence, std::int32_t probe, bool marked) {
   const int size = kind == Packet::Kind::notification ? settings_.notification_size : settings_.ack_size;
-  fabric.inject(Packet{.sequence = sequence,
-                       .queue_pair = id,
-                       .ingress = none,
-                       .probe = probe,
-                       .size = static_cast<std::uint16_t>(size),
-                       .kind = kind,
-                       .marked = marked});
+  fabric.send_reply(Packet{.sequence = sequence,
+                           .queue_pair = id,
+                           .ingress = none,
+                           .probe = probe,
+                           .size = static_cast<std::uint16_t>(size),
+                           .kind = kind,
+                           .marked = marked});
 }
 
 } // namespace rackcast::network::packet

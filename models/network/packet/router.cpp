@@ -69,6 +69,7 @@ void Router::keep_route(Way& way) {
   way.out = static_cast<std::uint32_t>(steps_.size());
   steps_.insert(steps_.end(), route_.links.begin(), route_.links.end());
   steps_.push_back(arrived);
+  way.first = steps_[way.out];
   way.back = static_cast<std::uint32_t>(steps_.size());
   std::transform(route_.links.rbegin(), route_.links.rend(), std::back_inserter(steps_), topology::reverse);
   steps_.push_back(arrived);
@@ -78,7 +79,7 @@ void Router::keep_route(Way& way) {
 [[gnu::noinline]] LinkId Router::follow_detour(Packet& packet, const Port& in, std::span<const Port> ports,
                                                Time now) {
   const Way& way = ways_[packet.queue_pair];
-  if (&in == &ports[steps_[way.out]]) {
+  if (&in == &ports[way.first]) {
     detours_->plan(packet, way.flow, in.peer, way.ends.to, ports);
   }
   const std::span<const LinkId> hops = detours_->next_hops(packet, way.flow, in.peer, way.ends.to, ports);

@@ -36,14 +36,17 @@ public:
   /// Moves queue pairs off dead links and back on to mended ones. Packets under way keep their old routes.
   void refresh();
 
+  [[nodiscard]] std::size_t queue_pairs() const { return ways_.size(); }
   [[nodiscard]] const Ends& ends(QueuePairId id) const { return ways_[id].ends; }
   /// The queue pair's one way, in order.
   [[nodiscard]] std::span<const LinkId> links(QueuePairId id) const {
     return {&steps_[ways_[id].out], ways_[id].back - ways_[id].out - 1};
   }
 
-  /// Puts a new packet on its route, and returns its first link.
-  LinkId launch(Packet& packet) const {
+  [[nodiscard]] LinkId first_link(QueuePairId id) const { return ways_[id].first; }
+
+  /// Puts a new packet on its route, and gives it its first link.
+  void launch(Packet& packet) const {
     const Way& way = ways_[packet.queue_pair];
     const bool data = packet.kind == Packet::Kind::data;
     const std::uint32_t first = data ? way.out : way.back;
@@ -54,37 +57,32 @@ public:
     } else if (settings_.entropy == catalog::Entropy::in_turn) { // Or else its sender has chosen one.
       packet.step = way.entropy + static_cast<std::uint32_t>(packet.sequence);
     }
-    return steps_[first];
+    packet.egress = data ? way.first : steps_[first];
   }
 
-  /// For a packet that has crossed `in`: the link to take, `arrived`, or `no_way`.
-  LinkId next(Packet& packet, const Port& in, std::span<const Port> ports, Time now) {
-    if (!packet.spread) {
-      return steps_[packet.step++];
-    }
-    return in.to_nic ? arrived : choose(packet, in, ports, now);
-  }
-  /// What next() will return, if that is already settled.
-  [[nodiscard]] const LinkId* next_step(const Packet& packet) const {
-    return packet.spread ? nullptr : &steps_[packet.step];
-  }
+  /// For a packet that keeps to one way: the link after its `egress`, or `arrived`.
+  [[nodiscard]] LinkId next_step(const Packet& packet) const { return steps_[packet.step]; }
+  void prefetch_step(const Packet& packet) const { fetch(steps_.data(), packet.spread ? 0 : packet.step); }
+  /// For a packet that is spread, and has crossed `in` to a switch: the link to take, or `no_way`.
+  [[gnu::noinline]] LinkId choose(Packet& packet, const Port& in, std::span<const Port> ports, Time now);
   static constexpr LinkId arrived = -1;
   static constexpr LinkId no_way = -2;
 
 private:
-  struct Way {
+  struct alignas(64) Way {
     Ends ends;
     /// Where its two directions begin in steps_.
     std::uint32_t out = 0;
     std::uint32_t back = 0;
     std::uint32_t entropy = 0;
+    /// A copy of the step at `out`, so that a sender reads one cache line.
+    LinkId first = none;
     /// As RoutedPacket has it.
     std::uint64_t flow = 0;
   };
 
   void find_route(const Ends& ends);
   void keep_route(Way& way);
-  LinkId choose(Packet& packet, const Port& in, std::span<const Port> ports, Time now);
   LinkId follow_detour(Packet& packet, const Port& in, std::span<const Port> ports, Time now);
 
   const Topology& topology_;

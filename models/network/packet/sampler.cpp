@@ -32,18 +32,18 @@ void Sampler::read_ports(Time now) {
   const Time quiet = std::max(now - (behind - behind_) - ports_due_, Time{});
   for (PortReading& last : ports_) {
     const Port& port = fabric.ports()[last.link];
-    if (static_cast<double>(port.sent) == last.counts.bytes && port.blocked == 0 && !last.blocked) {
+    if (static_cast<double>(port.sent) == last.bytes && port.blocked == 0 && !last.blocked) {
       continue;
     }
     const PortCounts counts = fabric.counts_of(last.link, now - behind);
     const double stayed = std::popcount(port.blocked) * quiet.seconds();
     PortHistory& history = fabric.statistics.port_history(last.link);
-    history.add(ports_read_, std::min(now, ports_due_),
-                {.bytes = counts.bytes - last.counts.bytes,
-                 .blocked_s = counts.blocked_s - last.counts.blocked_s - stayed,
-                 .marks = counts.marks - last.counts.marks});
+    const PortCounts since{.bytes = counts.bytes - last.bytes,
+                           .blocked_s = counts.blocked_s - last.blocked_s - stayed,
+                           .marks = counts.marks - last.marks};
+    last = {last.link, port.blocked != 0, counts.bytes, counts.blocked_s, counts.marks};
+    history.add(ports_read_, std::min(now, ports_due_), since);
     history.blocked_s.add(now - quiet, now, stayed);
-    last = {last.link, counts, port.blocked != 0};
   }
   ports_read_ = now;
   behind_ = behind;

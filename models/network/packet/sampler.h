@@ -31,8 +31,10 @@ public:
 private:
   struct PortReading {
     LinkId link = 0;
-    PortCounts counts;
     bool blocked = false;
+    double bytes = 0;
+    double blocked_s = 0;
+    double marks = 0;
   };
   struct Flow {
     QueuePairId queue_pair = none;

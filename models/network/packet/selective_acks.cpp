@@ -17,26 +17,24 @@ void Nics::track(Packet& packet, bool last, double window) {
   acks.scoreboard.send(packet.sequence, packet.size);
   acks.probing = false;
   packet.step = acks.entropy.next();
-  Probe& probe = fabric.packets.probe(packet.probe);
+  Probe& probe = fabric.probes[packet.probe];
   probe.entropy = packet.step;
   probe.urgent = last || packet.repeat || settings_.needs.telemetry > Bytes{} ||
                  !window_has_room(acks, window) || window < settings_.ack_every * settings_.mtu;
 }
 
-void Nics::note_arrival(PacketId id) {
-  const Packet packet = fabric.packets[id];
+void Nics::note_arrival(Packet& packet) {
   QueuePair& pair = queue_pairs_[packet.queue_pair];
   SelectiveAcks& acks = *pair.acks;
-  const Probe& probe = fabric.packets.probe(packet.probe);
+  const Probe& probe = fabric.probes[packet.probe];
   acks.unreported.push_back({packet.sequence, probe.sent, probe.entropy});
   acks.last_arrival = wheel_.now();
   if (probe.urgent || packet.marked || std::ssize(acks.unreported) >= settings_.ack_every) {
-    fabric.packets[id].probe = none;
-    report_arrivals(packet.queue_pair, packet.probe, packet.marked);
+    report_arrivals(packet.queue_pair, std::exchange(packet.probe, none), packet.marked);
   } else if (acks.unreported.size() == 1) {
     acks.ack_due = wheel_.now() + settings_.longest_round_trip;
     if (!std::exchange(pair.receiver.timer_running, true)) {
-      wheel_.push({acks.ack_due, packet.queue_pair, 0, Event::late_ack});
+      wheel_.push(acks.ack_due, Event::late_ack, packet.queue_pair);
     }
   }
 }
@@ -46,16 +44,16 @@ void Nics::on_ack_timer(QueuePairId id) {
   const SelectiveAcks& acks = *pair.acks;
   pair.receiver.timer_running = !acks.unreported.empty() && wheel_.now() < acks.ack_due;
   if (pair.receiver.timer_running) {
-    wheel_.push({acks.ack_due, id, 0, Event::late_ack});
+    wheel_.push(acks.ack_due, Event::late_ack, id);
   } else if (!acks.unreported.empty()) {
-    report_arrivals(id, fabric.packets.add_probe(), false);
+    report_arrivals(id, fabric.probes.add(), false);
   }
 }
 
 void Nics::report_arrivals(QueuePairId id, std::int32_t probe_id, bool marked) {
   QueuePair& pair = queue_pairs_[id];
   SelectiveAcks& acks = *pair.acks;
-  Probe& probe = fabric.packets.probe(probe_id);
+  Probe& probe = fabric.probes[probe_id];
   // The time for which the ACK was held is no part of the round trip.
   probe.sent = acks.unreported.back().sent + (wheel_.now() - acks.last_arrival);
   probe.arrived.swap(acks.unreported);
@@ -66,7 +64,7 @@ void Nics::report_arrivals(QueuePairId id, std::int32_t probe_id, bool marked) {
 void Nics::on_selective_reply(const Packet& reply, Feedback& feedback) {
   QueuePair& pair = queue_pairs_[reply.queue_pair];
   SelectiveAcks& acks = *pair.acks;
-  const Probe& probe = fabric.packets.probe(reply.probe);
+  const Probe& probe = fabric.probes[reply.probe];
   const bool recycles = settings_.entropy == catalog::Entropy::recycled;
   const Time now = wheel_.now();
   std::int64_t bytes = 0;
@@ -101,7 +99,7 @@ void Nics::watch_losses(QueuePairId id) {
   if (const std::optional<Transmission> oldest = acks.scoreboard.oldest()) {
     if (const Time due = std::max(acks.clock.deadline(oldest->sent), wheel_.now()); due < acks.loss_check) {
       acks.loss_check = due;
-      wheel_.push({due, id, 0, Event::loss});
+      wheel_.push(due, Event::loss, id);
     }
   }
 }

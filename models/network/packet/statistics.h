@@ -90,7 +90,7 @@ public:
   /// The queue of a switch's port has changed. `now` is on the packets' clock.
   void record_depth(LinkId port, Time now, std::int64_t depth) {
     histories_[port].record(now + skipped, depth);
-    if (depth > congested_depth_ && first_congested_ == none) [[unlikely]] {
+    if (first_congested_ == none && depth > congested_depth_) [[unlikely]] {
       first_congested_ = port;
       first_congested_at_ = now + skipped;
     }

@@ -1,12 +1,15 @@
 #include "models/network/packet/buffers.h"
 #include "models/network/packet/congestion_control.h"
 #include "models/network/packet/event_wheel.h"
+#include "models/network/packet/packet_queue.h"
 #include "models/network/packet/queue_pair.h"
 #include "models/network/packet/statistics.h"
 #include "tests/support/clusters.h"
 #include "tests/support/property.h"
 
 #include <algorithm>
+#include <deque>
+#include <numeric>
 #include <set>
 
 namespace rackcast::network::packet {
@@ -27,24 +30,88 @@ TEST_CASE("the wheel gives up every event once, in order to within a slot") {
     const auto add = [&](Time now) { // From under a slot to hundreds of turns away.
       const Time time = now + Time::from_picoseconds(dice.below(std::int64_t{1} << dice.below(31)));
       pending.insert(time);
-      wheel.push({time});
+      wheel.push(time, Event::post, 0);
     };
     add({});
     int left = 3000;
     bool in_order = true;
     while (wheel.next_time() < Time::horizon()) {
-      wheel.run_slot(wheel.next_time(), [&](const Event& event, std::span<const Event> /*coming*/) {
-        in_order &= pending.contains(event.time) && event.time - *pending.begin() < 1_ns;
-        pending.erase(pending.find(event.time));
-        for (int more = pending.size() < 50 ? 2 : 1; more > 0 && left > 0; --more, --left) {
-          add(event.time);
-        }
-      });
+      wheel.run_slot(
+          wheel.next_time(), [](std::span<const Event> /*batch*/) {},
+          [&](const Event& event) {
+            in_order &= pending.contains(event.time) && event.time - *pending.begin() < 1_ns;
+            pending.erase(pending.find(event.time));
+            for (int more = pending.size() < 50 ? 2 : 1; more > 0 && left > 0; --more, --left) {
+              add(event.time);
+            }
+          });
     }
     CHECK(in_order);
     CHECK(pending.empty());
     CHECK(left == 0);
   });
+}
+
+TEST_CASE(
+    "a slot's events leave in the order that they came, with their packets, after their batch is prepared") {
+  constexpr int count = 5 * EventWheel::batch_size / 2;
+  for (const Time time : {10_ns, 1_ms}) { // Within a turn, and beyond it.
+    EventWheel wheel{1_ns};
+    int added = 0;
+    const auto add = [&](Time at) { wheel.push(at, Event::header, 0).packet.sequence = added++; };
+    while (added < count) {
+      add(time);
+    }
+    std::vector<std::int64_t> handled;
+    std::size_t prepared = 0;
+    const std::size_t ran = wheel.run_slot(
+        wheel.next_time(), [&](std::span<const Event> batch) { prepared += batch.size(); },
+        [&](const Event& event) {
+          if (added < 2 * count) {
+            add({}); // It is late, and so joins this slot.
+          }
+          handled.push_back(handled.size() < prepared ? event.packet.sequence : none);
+        });
+    std::vector<std::int64_t> in_order(added);
+    std::iota(in_order.begin(), in_order.end(), 0);
+    CHECK(ran == 2 * count);
+    CHECK(handled == in_order);
+    CHECK(wheel.next_time() == Time::horizon());
+  }
+}
+
+TEST_CASE("a lane's queue holds what a deque does, as it wraps, grows and empties") {
+  for_all(10, [&](Dice& dice) {
+    PacketQueue queue;
+    std::deque<std::int64_t> plain;
+    std::int64_t sequence = 0;
+    bool same = true;
+    for (int burst = 0; burst < 60; ++burst) {
+      for (std::int64_t pushes = dice.scaled(1000); pushes > 0; --pushes) {
+        queue.push().sequence = plain.emplace_back(sequence++);
+      }
+      for (std::int64_t pops = dice.scaled(4000); pops > 0 && !plain.empty(); --pops) {
+        same &= queue[0].sequence == plain.front() && queue[queue.size() - 1].sequence == plain.back();
+        queue.pop();
+        plain.pop_front();
+      }
+      same &= queue.size() == plain.size() && queue.empty() == plain.empty();
+    }
+    CHECK(same);
+  });
+}
+
+TEST_CASE("a sender's copy of its message follows a message that is cut short") {
+  Messages messages;
+  messages.add(10, {});
+  messages.add(5, {});
+  CHECK(messages.sending(3).packets.end == 10);
+  messages.shorten(3, 4);
+  CHECK(messages.sending(3).packets.end == 6);
+  CHECK(messages.sending(6).packets.end == 11);
+  CHECK(messages.take_delivered(5) == nullptr);
+  CHECK(messages.take_delivered(6) == &messages.holding(0));
+  CHECK(messages.take_delivered(10) == nullptr);
 }
 
 TEST_CASE("a receiver finds the gaps among packets that come in any order") {
