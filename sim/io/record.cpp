@@ -29,6 +29,20 @@ std::optional<std::size_t> position_in(const Json& parent, std::string_view key)
                                : std::optional<std::size_t>{std::distance(parent.begin(), found)};
 }
 
+/// For one more member. An object that grew by itself would copy all that it holds, since its keys are const.
+Json& with_room(Json& object) {
+  auto* members = object.get_ptr<Json::object_t*>();
+  if (members != nullptr && members->size() == members->capacity()) {
+    Json::object_t wider;
+    wider.reserve(2 * members->size() + 1);
+    for (auto& [key, member] : *members) {
+      wider.emplace_back(key, std::move(member));
+    }
+    members->swap(wider);
+  }
+  return object;
+}
+
 [[noreturn]] void not_in_result(std::string_view what, std::string_view path) {
   throw InputError(fmt::format("the result has no {} at '{}'", what, path));
 }
@@ -59,28 +73,28 @@ void Record::set(std::string_view key, double number) const {
   if (!std::isfinite(number)) {
     throw std::logic_error(fmt::format("the result's {} is not finite", key));
   }
-  value()[std::string{key}] = number;
+  with_room(value())[std::string{key}] = number;
 }
 
 void Record::set(std::string_view key, std::string_view words) const {
-  value()[std::string{key}] = words;
+  with_room(value())[std::string{key}] = words;
 }
 
 void Record::set_flag(std::string_view key, bool flag) const {
-  value()[std::string{key}] = flag;
+  with_room(value())[std::string{key}] = flag;
 }
 
 void Record::set_whole(std::string_view key, std::int64_t whole) const {
-  value()[std::string{key}] = whole;
+  with_room(value())[std::string{key}] = whole;
 }
 
 Record Record::child(std::string_view key) const {
-  value().emplace(std::string{key}, Json::object());
+  with_room(value()).emplace(std::string{key}, Json::object());
   return member(key);
 }
 
 Record Record::list(std::string_view key) const {
-  value().emplace(std::string{key}, Json::array());
+  with_room(value()).emplace(std::string{key}, Json::array());
   return member(key);
 }
 
