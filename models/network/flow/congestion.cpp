@@ -140,6 +140,7 @@ std::optional<Time> Congestion::next_review(Time now, std::span<const FlowId> ch
 const Congestion::Review& Congestion::review(Time now, const BytesLeft& bytes_left) {
   review_.capped.clear();
   review_.next.reset();
+  review_.lost_a_write = false;
   if (writes_ == 0) {
     stop_following();
     return review_;

@@ -44,7 +44,7 @@ public:
     std::vector<FlowId> capped;
     /// Unless rates change before.
     std::optional<Time> next;
-    /// Whether the queues have ever been unable to follow a write's route.
+    /// Whether the queues were unable to follow the route of a write that this review met first.
     bool lost_a_write = false;
   };
   /// Moves the queues on by one step.
