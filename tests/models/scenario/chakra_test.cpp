@@ -3,6 +3,8 @@
 #include "sim/io/text_file.h"
 #include "tests/support/profiles.h"
 
+#include <algorithm>
+
 namespace rackcast::scenario {
 namespace {
 
