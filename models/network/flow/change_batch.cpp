@@ -52,7 +52,7 @@ bool ChangeBatch::end(FlowId id, Time now) {
   ends_.push_back({id, now, rate});
   bring_forward(share, now);
   // The flows that wait for an uncoupled one may be of any length.
-  due_ = coupled ? due_ : now;
+  due_ = coupled || share == 0 ? due_ : now;
   return true;
 }
 
@@ -156,6 +156,22 @@ void ChangeBatch::owe_mean_rates(Time now) {
   }
 }
 
+/// A batch looks at every coupled flow, which pays only while most batches move a good part of them.
+void ChangeBatch::uncouple_if_wasteful(std::int64_t moved) {
+  constexpr std::int64_t most_coupled_for_one_moved = 32;
+  constexpr int most_wasted_batches = 16;
+  const std::int64_t coupled = std::ssize(coupled_);
+  wasted_batches_ =
+      moved < std::max(fewest_coupled, coupled / most_coupled_for_one_moved) ? wasted_batches_ + 1 : 0;
+  if (coupled < fewest_coupled || wasted_batches_ > most_wasted_batches) {
+    for (const FlowId id : coupled_) {
+      (*flows_)[id].coupled = false;
+    }
+    coupled_.clear();
+    wasted_batches_ = wide_solves_ = 0;
+  }
+}
+
 std::span<const ChangeBatch::FlowId> ChangeBatch::close(Time now) {
   changed_.clear();
   if (now > opened_) {
@@ -173,16 +189,8 @@ std::span<const ChangeBatch::FlowId> ChangeBatch::close(Time now) {
   const std::span<const FlowId> moved = rates_->solve();
   changed_.insert(changed_.end(), moved.begin(), moved.end());
 
-  // A batch looks at every coupled flow, which pays only while it moves a good part of them.
-  constexpr std::int64_t most_coupled_for_one_moved = 32;
-  if (std::ssize(moved) >= std::max(fewest_coupled, std::ssize(coupled_) / most_coupled_for_one_moved)) {
-    couple(changed_);
-  } else {
-    for (const FlowId id : coupled_) {
-      (*flows_)[id].coupled = false;
-    }
-    coupled_.clear();
-  }
+  couple(moved);
+  uncouple_if_wasteful(std::ssize(moved));
   starts_.clear();
   ends_.clear();
   limits_.clear();

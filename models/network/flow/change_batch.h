@@ -61,6 +61,7 @@ private:
 
   [[nodiscard]] bool meets_coupled(FlowId id) const;
   void couple(std::span<const FlowId> flows);
+  void uncouple_if_wasteful(std::int64_t moved);
   void open(Time now);
   double unsettle(const MaxMin::BusyLink& link, double load);
   void bring_forward(double share, Time now);
@@ -71,6 +72,8 @@ private:
   bool exact_;
   std::int64_t unsolved_changes_ = 0;
   int wide_solves_ = 0;
+  /// In a row.
+  int wasted_batches_ = 0;
   std::vector<FlowId> coupled_;
 
   Time opened_;

@@ -15,6 +15,8 @@ constexpr double cap_margin = 1.03;
 constexpr double least_cap = 1e3;
 /// A sender whose rate moves by less in a step has settled.
 constexpr double settled_change = 1e-3;
+/// The same for what a write delivers. A full queue's mix of flows drifts for hundreds of steps.
+constexpr double settled_delivery = 1e-4;
 
 constexpr double packets_in_a_step = 256;
 
@@ -36,16 +38,17 @@ Time step_of(const Topology& topology) {
 
 Congestion::Congestion(const Topology& topology, ControlResponse& control, MaxMin& rates, bool exact)
     : topology_(&topology), control_(&control), rates_(&rates), exact_(exact), step_(step_of(topology)),
-      backlogs_(topology.graph(), step_, [&control](topology::VertexId at, double held) {
+      period_(step_), backlogs_(topology.graph(), step_, [&control](topology::VertexId at, double held) {
         return control.pause_threshold(at, held);
       }) {}
 
 Rate Congestion::add(FlowId id, const Transfer& transfer) {
   if (id >= std::ssize(users_)) {
     users_.resize(id + 1);
+    present_.resize(id + 1);
   }
-  User& user = users_[id] = {.place = static_cast<std::int32_t>(present_.size()), .transfer = transfer};
-  present_.push_back(id);
+  User& user = users_[id] = {.transfer = transfer};
+  present_.set(id);
   if (transfer.path->connection && std::isinf(transfer.credit)) {
     ++writes_;
     user.line_rate = user.alone = HUGE_VAL;
@@ -58,20 +61,18 @@ Rate Congestion::add(FlowId id, const Transfer& transfer) {
     user.transfer.unqueued = Time::from_seconds(transfer.bytes / user.alone);
   }
   user.cap = cap_in_queues(user);
+  user.keeps_first_cap = user.cap < HUGE_VAL && transfer.bytes <= user.alone * step_.seconds();
   return cap(id);
 }
 
 void Congestion::remove(FlowId id) {
-  if (id >= std::ssize(users_) || users_[id].place < 0) {
+  if (id >= std::ssize(users_) || !present_.test(id)) {
     return;
   }
   User& user = users_[id];
   untrace(user);
   writes_ -= user.is_write() ? 1 : 0;
-  users_[present_.back()].place = user.place;
-  present_[user.place] = present_.back();
-  present_.pop_back();
-  user.place = -1;
+  present_.reset(id);
   user.sending = user.alone = 0;
 }
 
@@ -129,12 +130,21 @@ std::optional<Time> Congestion::next_review(Time now, std::span<const FlowId> ch
   const auto is_slowed_write = [this](FlowId id) {
     return id < std::ssize(users_) && rates_->rate(id) * cap_margin < users_[id].alone;
   };
+  if (following_) {
+    return first_step_from(now);
+  }
   // A control that acts within a step keeps senders at their fair rates, and its queues short.
-  following_ =
-      following_ || (writes_ > 0 && std::ranges::any_of(changed, is_slowed_write) &&
-                     (control_->absent() ||
-                      std::max(control_->fall_s(), control_->standing_delay_s(1)) > step_.seconds() / 2));
+  following_ = writes_ > 0 && std::ranges::any_of(changed, is_slowed_write) &&
+               (control_->absent() ||
+                std::max(control_->fall_s(), control_->standing_delay_s(1)) > step_.seconds() / 2);
   return following_ ? std::optional{std::max(now, next_step_)} : std::nullopt;
+}
+
+/// Queues that have slept take up the steps that they would have taken.
+Time Congestion::first_step_from(Time time) const {
+  const std::int64_t period = period_.picoseconds();
+  const std::int64_t skipped = (std::max(time - next_step_, Time{}).picoseconds() + period - 1) / period;
+  return next_step_ + Time::from_picoseconds(skipped * period);
 }
 
 const Congestion::Review& Congestion::review(Time now, const BytesLeft& bytes_left) {
@@ -146,8 +156,7 @@ const Congestion::Review& Congestion::review(Time now, const BytesLeft& bytes_le
     return review_;
   }
   bool changing = false;
-  for (const FlowId id : present_) {
-    User& user = users_[id];
+  for_each_user([&](FlowId id, User& user) {
     if (!user.traced) {
       trace(user);
       review_.lost_a_write = review_.lost_a_write || (user.is_write() && user.strands.empty());
@@ -163,40 +172,46 @@ const Congestion::Review& Congestion::review(Time now, const BytesLeft& bytes_le
     } else {
       offer_collective(user);
     }
-  }
+  });
   changing |= untraceable_ == 0 ? backlogs_.step()
                                 : backlogs_.step([this](LinkId link) { return capacity_for_strands(link); });
 
-  // Settled queues stay as they are until a sender runs out of bytes.
+  // Settled queues stay as they are until a sender has only a step's bytes left.
   double lasts_s = 1;
   double delivered = 0;
   bool holding = !backlogs_.empty();
-  for (const FlowId id : present_) {
-    User& user = users_[id];
+  for_each_user([&](FlowId id, User& user) {
     if (user.is_write() && !user.strands.empty()) {
-      propose(id, cap_of_write(user, now));
+      const double before = user.last.delivered;
+      if (const double cap = cap_of_write(user, now); !user.keeps_first_cap) {
+        propose(id, cap);
+      }
+      changing = changing || std::abs(user.last.delivered - before) > settled_delivery * before;
       holding = holding || user.sending < user.alone;
       delivered += user.last.delivered;
-      lasts_s = std::min(lasts_s, user.unsent / rates_->rate(id));
+      lasts_s = std::min(lasts_s, (user.unsent - user.sending * step_.seconds()) / rates_->rate(id));
     } else {
       propose(id, cap_of_collective(user));
     }
-  }
-  next_step_ = now + step_ * steps_to_wait(writes_, delivered / topology_->cluster().fabric.mtu.real());
+  });
+  period_ = step_ * steps_to_wait(writes_, delivered / topology_->cluster().fabric.mtu.real());
+  next_step_ = now + period_;
   changing = changing || !review_.capped.empty();
   following_ = changing || holding;
   if (following_) {
-    review_.next = changing || exact_ ? next_step_ : std::max(next_step_, now + Time::from_seconds(lasts_s));
+    review_.next = changing || exact_
+                       ? next_step_
+                       : first_step_from(now + Time::from_seconds(std::max(lasts_s, 0.0)) - period_);
   }
   return review_;
 }
 
 void Congestion::stop_following() {
   following_ = false;
-  for (const FlowId id : present_) {
-    untrace(users_[id]);
+  for_each_user([this](FlowId id, User& user) {
+    untrace(user);
     propose(id, HUGE_VAL);
-  }
+  });
   backlogs_.step();
 }
 

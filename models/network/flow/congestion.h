@@ -5,6 +5,8 @@
 #include "models/network/flow/max_min.h"
 #include "models/network/network.h"
 
+#include <boost/dynamic_bitset.hpp>
+
 namespace rackcast::network {
 
 /// What the queues and pauses of a RoCE fabric do to max-min rates. While plain RDMA writes compete, it
@@ -66,8 +68,6 @@ private:
   };
   /// A transfer that crosses the fabric. Rates are in bytes a second.
   struct User {
-    /// Its place in present_; negative if there is no such transfer.
-    std::int32_t place = -1;
     Transfer transfer;
     double cap = HUGE_VAL;
     /// Its routes are looked up at its first review. It has no strands if the queues cannot follow them.
@@ -81,6 +81,8 @@ private:
     /// Those that have yet to arrive, and to leave.
     double bytes_left = 0;
     double unsent = 0;
+    /// A write that leaves within a step waits only for the queues that it finds, which steps would blur.
+    bool keeps_first_cap = false;
     Step last;
     /// When its last byte will arrive, once that has been sent.
     std::optional<Time> due;
@@ -88,6 +90,13 @@ private:
     [[nodiscard]] bool is_write() const { return alone > 0; }
   };
 
+  [[nodiscard]] Time first_step_from(Time time) const;
+  template <class Visit>
+  void for_each_user(const Visit& visit) {
+    for (auto id = present_.find_first(); id < present_.size(); id = present_.find_next(id)) {
+      visit(static_cast<FlowId>(id), users_[id]);
+    }
+  }
   void trace(User& user);
   void untrace(User& user);
   [[nodiscard]] double cap_in_queues(const User& user);
@@ -105,9 +114,12 @@ private:
   MaxMin* rates_;
   bool exact_;
   Time step_;
+  /// From one step to the next, which is longer than a step where thousands of writes share a link.
+  Time period_;
   Backlogs backlogs_;
   std::vector<User> users_;
-  std::vector<FlowId> present_;
+  /// By flow. Reviews go through them in the order of memory.
+  boost::dynamic_bitset<> present_;
   /// Of those present: the writes, and the transfers that were found to have no strands.
   std::int64_t writes_ = 0;
   std::int64_t untraceable_ = 0;

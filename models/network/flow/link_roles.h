@@ -41,7 +41,9 @@ public:
     kept_.resize(std::max(kept_.size(), links.size()));
     std::size_t count = 0;
     bool crosses_fabric = false;
+    const std::span<const Rate> capacities = topology_->graph().capacities();
     for (const topology::LinkShare& share : links) {
+      __builtin_prefetch(&capacities[share.link]); // The solver reads it next.
       const Kind kind = kind_of(share.link);
       crosses_fabric = crosses_fabric || kind >= Kind::nic_port;
       kept_[count] = share;
@@ -53,7 +55,7 @@ public:
 private:
   enum class Kind : std::uint8_t { unknown, behind_nic, other_off_fabric, nic_port, switch_port };
 
-  Kind kind_of(LinkId link) {
+  [[gnu::always_inline]] Kind kind_of(LinkId link) {
     Kind& kind = kinds_[link];
     if (kind == Kind::unknown) [[unlikely]] {
       kind = look_up(link);
@@ -61,7 +63,7 @@ private:
     return kind;
   }
 
-  [[nodiscard]] Kind look_up(LinkId link) const {
+  [[nodiscard, gnu::noinline]] Kind look_up(LinkId link) const {
     if (const topology::LinkRole role = role_of(*topology_, link); role != topology::LinkRole::off_fabric) {
       return role == topology::LinkRole::nic_port ? Kind::nic_port : Kind::switch_port;
     }

@@ -1,97 +1,11 @@
 #include "models/network/flow/max_min.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <functional>
 #include <limits>
-#include <utility>
 
 namespace rackcast::network {
-
-void MaxMin::add(FlowId id, std::span<const topology::LinkShare> links, Rate cap) {
-  if (id >= std::ssize(flows_)) {
-    flows_.resize(id + 1);
-    rates_.resize(id + 1);
-    bookings_.resize(id + 1);
-  }
-  Flow& flow = flows_[id];
-  flow.present = true;
-  flow.old_rate = flow.ceiling = 0;
-  flow.unit = 1;
-  Bookings& bookings = bookings_[id];
-  bookings.links.resize(links.size());
-  // On a large cluster each link is a cache miss; asking for them all at once overlaps the waits.
-  double alone = HUGE_VAL;
-  for (std::size_t i = 0; i < links.size(); ++i) {
-    const auto [link, weight] = links[i];
-    bookings.links[i] = {&links_[link], weight, link, 0};
-    __builtin_prefetch(bookings.links[i].entry);
-    alone = std::min(alone, capacities_[link].bytes_per_s() / weight);
-  }
-  const double rate = std::min(alone, cap.bytes_per_s());
-  bookings.alone = alone;
-  bookings.rate = rate;
-  for (std::int32_t index = 0; Booking & booking : bookings.links) {
-    Link& entry = *booking.entry;
-    // The first vacant one, without a branch.
-    const unsigned taken = static_cast<unsigned>(entry.seats[0].flow >= 0) |
-                           static_cast<unsigned>(entry.seats[1].flow >= 0) << 1U |
-                           static_cast<unsigned>(entry.seats[2].flow >= 0) << 2U;
-    booking.seat = std::countr_one(taken);
-    entry.booked += booking.weight * rate;
-    if (!entry.is_busy() && (booking.seat == std::ssize(entry.seats) || is_overbooked(booking))) {
-      make_busy(booking.link, entry);
-    }
-    if (entry.is_busy()) {
-      join(id, entry.busy(), booking.weight);
-    } else {
-      entry.seats[booking.seat] = {id, index};
-    }
-    ++index;
-  }
-}
-
-bool MaxMin::is_overbooked(const Booking& booking) const {
-  return booking.entry->booked > capacities_[booking.link].bytes_per_s() * rate_slack;
-}
-
-void MaxMin::make_busy(LinkId id, Link& entry) {
-  const BusyId busy = busy_.acquire();
-  BusyLink& link = busy_[busy];
-  link.id = id;
-  link.capacity = capacities_[id].bytes_per_s();
-  for (const Seat& seat : entry.seats) {
-    if (seat.flow >= 0) {
-      const Flow& flow = flows_[seat.flow];
-      const double weight = bookings_[seat.flow].links[seat.booking].weight / flow.unit;
-      link.demand += weight * flow.ceiling;
-      link.load += weight * rates_[seat.flow];
-      join(seat.flow, busy, weight);
-    }
-  }
-  entry.seats[0] = {Seat::busy, busy};
-}
-
-void MaxMin::book_more(FlowId id, double rate) {
-  Bookings& bookings = bookings_[id];
-  const double more = rate - std::exchange(bookings.rate, rate);
-  for (const Booking& booking : bookings.links) {
-    booking.entry->booked += booking.weight * more;
-    if (!booking.entry->is_busy() && is_overbooked(booking)) {
-      make_busy(booking.link, *booking.entry);
-    }
-  }
-}
-
-/// Adds nothing to the link's demand or load.
-void MaxMin::join(FlowId id, BusyId busy, double weight) {
-  BusyLink& link = busy_[busy];
-  std::vector<Edge>& edges = flows_[id].edges;
-  link.weight += weight;
-  link.members.push_back({id, static_cast<std::int32_t>(edges.size()), weight});
-  edges.push_back({busy, static_cast<std::int32_t>(link.members.size() - 1), weight});
-}
 
 void MaxMin::limit(FlowId id, Rate cap, double unit) {
   Flow& flow = flows_[id];
@@ -137,52 +51,6 @@ void MaxMin::set_unit(FlowId id, double unit) {
   flow.unit = unit;
 }
 
-void MaxMin::remove(FlowId id) {
-  Flow& flow = flows_[id];
-  if (flow.held_by != no_link) {
-    --busy_[flow.held_by].flows_held;
-  }
-  Bookings& bookings = bookings_[id];
-  for (const Booking& booking : bookings.links) {
-    __builtin_prefetch(booking.entry);
-  }
-  for (const Booking& booking : bookings.links) {
-    if (Link& entry = *booking.entry; !entry.is_busy()) {
-      entry.booked -= booking.weight * bookings.rate;
-      entry.seats[booking.seat].flow = Seat::vacant;
-    }
-  }
-  // Ids are reused, so every one would in time keep room for the longest ring.
-  constexpr std::size_t most_bookings_kept = 256;
-  if (bookings.links.size() > most_bookings_kept) {
-    bookings.links = std::vector<Booking>{};
-  }
-  for (const Edge& edge : flow.edges) {
-    BusyLink& link = busy_[edge.link];
-    if (const Member last = link.members.back(); last.flow != id) {
-      link.members[edge.member] = last;
-      flows_[last.flow].edges[last.edge].member = edge.member;
-    }
-    link.members.pop_back();
-    if (link.members.empty()) {
-      link.weight = link.load = link.demand = 0;
-      links_[link.id] = {};
-      busy_.release(edge.link);
-      continue;
-    }
-    link.load -= edge.weight * rates_[id];
-    link.demand -= edge.weight * flow.ceiling;
-    link.weight -= edge.weight;
-    if (link.flows_held > 0 || from_scratch_) {
-      free_later(edge.link);
-    }
-  }
-  flow.edges.clear();
-  rates_[id] = 0;
-  flow.held_by = no_link;
-  flow.present = false;
-}
-
 std::span<const MaxMin::FlowId> MaxMin::solve() {
   while (true) {
     free_flows();
@@ -198,16 +66,26 @@ std::span<const MaxMin::FlowId> MaxMin::solve() {
     if (shares_.empty()) {
       break;
     }
-    const BusyId lowest = shares_.front().link;
+    const Share lowest = shares_.front();
     std::ranges::pop_heap(shares_, std::less{});
     shares_.pop_back();
-    if (busy_[lowest].overloaded()) {
+    if (counts(lowest)) {
       const double next = shares_.empty() ? HUGE_VAL : shares_.front().rate * rate_slack;
-      const double share = fair_share(busy_[lowest], next);
+      const double share = fair_share(busy_[lowest.link], lowest.rate, next);
       if (share <= next) {
-        fill(lowest, share);
+        fill(lowest.link, share);
       } else {
-        offer_share(lowest, share);
+        offer_share(lowest.link, share);
+      }
+    }
+  }
+  // A long list is cheaper to follow in the order of memory.
+  constexpr std::size_t most_flows_for_one_touched = 8;
+  if (touched_.size() * most_flows_for_one_touched > flows_.size()) {
+    touched_.clear();
+    for (FlowId id = 0; id < std::ssize(flows_); ++id) {
+      if (flows_[id].touched) {
+        touched_.push_back(id);
       }
     }
   }
@@ -223,7 +101,8 @@ std::span<const MaxMin::FlowId> MaxMin::solve() {
 }
 
 void MaxMin::offer_share(BusyId busy, double rate) {
-  shares_.push_back({rate, shares_made_++, busy});
+  busy_[busy].offer = ++shares_made_;
+  shares_.push_back({rate, shares_made_, busy});
   std::ranges::push_heap(shares_, std::less{});
 }
 
@@ -274,14 +153,30 @@ void MaxMin::free_later(BusyId busy) {
   }
 }
 
-/// Each flow's edges are a cache miss; asking for them all at once overlaps the waits.
-void MaxMin::touch_chosen() {
-  for (const FlowId id : chosen_) {
-    touch(id);
-    if (const std::vector<Edge>& edges = flows_[id].edges; !edges.empty()) {
-      __builtin_prefetch(&edges.front());
-      __builtin_prefetch(&edges.back());
+/// Gives each chosen flow the lower of `level` and its ceiling. A flow and then its edges are a cache miss
+/// each, so both are asked for some turns ahead.
+void MaxMin::set_chosen(double level, BusyId held_by) {
+  constexpr std::ptrdiff_t ahead = 16;
+  const std::ptrdiff_t count = std::ssize(chosen_);
+  const auto prepare = [this](std::ptrdiff_t turn) {
+    // It has at least the one by which it was chosen.
+    const std::vector<Edge>& edges = flows_[chosen_[turn]].edges;
+    __builtin_prefetch(&edges.front());
+    __builtin_prefetch(&edges.back());
+    touch(chosen_[turn]);
+  };
+  for (std::ptrdiff_t turn = 0; turn < std::min(count, ahead); ++turn) {
+    prepare(turn);
+  }
+  for (std::ptrdiff_t turn = 0; turn < count; ++turn) {
+    if (turn + 2 * ahead < count) {
+      __builtin_prefetch(&flows_[chosen_[turn + 2 * ahead]]);
     }
+    if (turn + ahead < count) {
+      prepare(turn + ahead);
+    }
+    const FlowId id = chosen_[turn];
+    set_rate(id, std::min(level, flows_[id].ceiling), held_by);
   }
 }
 
@@ -295,10 +190,9 @@ void MaxMin::free_flows() {
         chosen_.push_back(member.flow);
       }
     }
-    touch_chosen();
-    for (const FlowId id : chosen_) {
-      set_rate(id, flows_[id].ceiling, no_link);
-      if (from_scratch_) {
+    set_chosen(HUGE_VAL, no_link);
+    if (from_scratch_) {
+      for (const FlowId id : chosen_) {
         std::ranges::for_each(flows_[id].edges, [this](const Edge& other) { free_later(other.link); });
       }
     }
@@ -309,10 +203,10 @@ void MaxMin::free_flows() {
   to_free_.clear();
 }
 
-/// The rate to which the link's faster flows must fall for it to be just full. If that is over `enough`, the
-/// result may be anywhere between the two.
-double MaxMin::fair_share(BusyLink& link, double enough) {
-  for (double share = link.capacity / link.weight / rate_slack;;) {
+/// The rate to which the link's faster flows must fall for it to be just full, which is at least `least`. If
+/// that is over `enough`, the result may be anywhere between the two.
+double MaxMin::fair_share(BusyLink& link, double least, double enough) {
+  for (double share = least / rate_slack;;) {
     double slower_load = 0;
     double load = 0;
     double faster_weight = 0;
@@ -342,16 +236,14 @@ void MaxMin::fill(BusyId busy, double share) {
   chosen_.clear();
   for (const Member& member : busy_[busy].members) {
     if (rates_[member.flow] > share) {
+      __builtin_prefetch(&flows_[member.flow]);
       chosen_.push_back(member.flow);
     }
   }
-  touch_chosen();
-  for (const FlowId id : chosen_) {
-    set_rate(id, share, busy);
-  }
+  set_chosen(share, busy);
   // Filling an incast's link relieves thousands of others, which would be slow to pop one by one.
   if (chosen_.size() >= shares_.size()) {
-    std::erase_if(shares_, [this](const Share& other) { return !busy_[other.link].overloaded(); });
+    std::erase_if(shares_, [this](const Share& other) { return !counts(other); });
     std::ranges::make_heap(shares_, std::less{});
   }
 }

@@ -37,6 +37,8 @@ public:
     double load = 0;
     /// The rate of the flows that it holds back, if there are any.
     double level = 0;
+    /// Its last entry in the heap of shares. Earlier ones are out of date.
+    std::uint64_t offer = 0;
     LinkId id = 0;
     std::int32_t flows_held = 0;
     bool to_check = false;
@@ -71,6 +73,7 @@ public:
   /// Calls `visit(flow, load)` for each flow on the link.
   template <class Visit>
   void for_each_on(LinkId link, const Visit& visit) {
+    vacate_seats();
     const Link& entry = links_[link];
     if (entry.is_busy()) {
       for (const Member& member : busy_[entry.busy()].members) {
@@ -119,11 +122,12 @@ private:
     [[nodiscard]] bool is_busy() const { return seats[0].flow == Seat::busy; }
     [[nodiscard]] BusyId busy() const { return seats[0].booking; }
   };
-  /// A link on which a flow took a seat. It stays in the flow's list if the link becomes busy.
+  /// Any link in a flow's list.
   struct Booking {
     Link* entry;
     double weight;
     LinkId link;
+    /// If that seat names another flow, the link is or was busy.
     std::int32_t seat;
   };
   struct Bookings {
@@ -165,16 +169,21 @@ private:
   [[nodiscard]] bool is_overbooked(const Booking& booking) const;
   void make_busy(LinkId id, Link& entry);
   void book_more(FlowId id, double rate);
+  void vacate_seats();
+  void vacate_seats_of(FlowId id);
   void join(FlowId id, BusyId busy, double weight);
   void set_unit(FlowId id, double unit);
   void touch(FlowId id);
   void set_rate(FlowId id, double rate, BusyId held_by);
   void check_later(BusyId busy);
   void free_later(BusyId busy);
+  [[nodiscard]] bool counts(const Share& share) const {
+    return busy_[share.link].offer == share.order && busy_[share.link].overloaded();
+  }
   void offer_share(BusyId busy, double rate);
-  void touch_chosen();
+  void set_chosen(double level, BusyId held_by);
   void free_flows();
-  double fair_share(BusyLink& link, double enough);
+  double fair_share(BusyLink& link, double least, double enough);
   void fill(BusyId busy, double share);
 
   std::span<const Rate> capacities_;
@@ -185,6 +194,8 @@ private:
   /// Times their units. They are apart from the flows, since most searches read nothing else.
   std::vector<double> rates_;
   std::vector<Bookings> bookings_;
+  /// Those that have ended and still have their seats.
+  std::vector<FlowId> leaving_;
   std::vector<FlowId> touched_;
   std::vector<FlowId> solved_;
   /// Those whose rates are about to be set.

@@ -1,6 +1,8 @@
 #include "tests/support/packet_runs.h"
 #include "tests/support/property.h"
 
+#include <algorithm>
+
 namespace rackcast::scenario {
 namespace {
 
@@ -92,6 +94,56 @@ TEST_CASE("flow: long congested flows cost no more events than short ones") {
   const auto long_flows = events("100GB");
   CHECK(long_flows[0] < 2 * short_flows[0]);
   CHECK(long_flows[1] < 2 * short_flows[1]);
+}
+
+/// Of the first job: how far each flow's end is from that in `reference`, as a share of it.
+std::vector<double> end_errors(const Result& result, const Result& reference, int flows) {
+  std::vector<double> errors(flows);
+  for (int flow = 0; flow < flows; ++flow) {
+    const std::string key = fmt::format("jobs.0.flows.{}.end_s", flow);
+    errors[flow] = std::abs(result.number(key) / reference.number(key) - 1);
+  }
+  return errors;
+}
+
+TEST_CASE("flow: skipping the steps of settled queues moves no flow's end, and --exact takes them all") {
+  double events = 0;
+  double exact_events = 0;
+  for_all(8, [&](Dice& dice) {
+    const int hosts = dice.between(6, 16);
+    const std::string scenario =
+        fmt::format("seed: {}\n", dice.seed()) +
+        on_packets(
+            hosts,
+            "kind: roce, topology: fat-tree, switch_ports: 8, oversubscription: 3, congestion_control: none",
+            traffic_of("incast", "{min: 8MB, max: 64MB}"));
+    CAPTURE(scenario);
+    const Result result = run(scenario, on_flow);
+    const Result exact = run_exactly(scenario, on_flow);
+    CHECK(std::ranges::max(end_errors(result, exact, hosts - 1)) < 0.005);
+    events += result.number("engine.events");
+    exact_events += exact.number("engine.events");
+  });
+  CHECK(events < 0.95 * exact_events);
+}
+
+TEST_CASE("flow: an all-to-all whose rates are solved in batches ends as with --exact") {
+  for_all(4, [](Dice& dice) {
+    const int hosts = dice.between(22, 28);
+    const std::string fabric =
+        fmt::format("kind: roce, topology: fat-tree, switch_ports: 16, routing: {}, congestion_control: {}",
+                    dice.one_of("ecmp|adaptive"), dice.one_of("dcqcn|none|hpcc"));
+    const std::string scenario = fmt::format("seed: {}\n", dice.seed()) +
+                                 on_packets(hosts, fabric, traffic_of("all_to_all", "{min: 1MB, max: 16MB}"));
+    CAPTURE(scenario);
+    const Result result = run(scenario, on_flow);
+    const Result exact = run_exactly(scenario, on_flow);
+    CHECK(result.number("time_s") == near(exact.number("time_s"), 0.005));
+    const std::vector<double> errors = end_errors(result, exact, hosts * (hosts - 1));
+    CHECK(std::accumulate(errors.begin(), errors.end(), 0.0) / static_cast<double>(errors.size()) < 0.005);
+    // It is left out unless the history holds every byte.
+    CHECK(result.number("jobs.0.rate_interval_s") > 0);
+  });
 }
 
 TEST_CASE("flow: a congested fabric is warned of only where something is left out") {
