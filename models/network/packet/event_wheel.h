@@ -85,7 +85,8 @@ public:
   std::size_t run_slot(Time time, const Prepare& prepare, const Handler& handle) {
     turn_to(time);
     std::size_t count = 0;
-    for (Slot slot = take_slot(); slot.first != nullptr; slot = take_slot()) {
+    while (slots_[cursor_ & (slot_count - 1)].first != nullptr) {
+      const Slot slot = take_slot();
       for (Batch* batch = slot.first; batch != nullptr; batch = recycle(batch)) {
         const std::span<Event> events{batch->events.data(),
                                       batch == slot.last ? slot.end : batch->events.data() + batch_size};

@@ -70,14 +70,11 @@ public:
   const Probe& operator[](std::int32_t id) const { return probes_[id]; }
 
   /// Invalidates references to probes.
-  std::int32_t add() {
-    const std::int32_t id = probes_.acquire();
-    probes_[id].hops.clear();
-    return id;
-  }
+  std::int32_t add() { return probes_.acquire(); }
   /// That of a packet whose way has ended, if it still has one.
   void remove(const Packet& packet) {
     if (packet.probe != none) {
+      probes_[packet.probe].hops.clear();
       probes_.release(packet.probe);
     }
   }

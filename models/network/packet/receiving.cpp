@@ -144,6 +144,9 @@ void Nics::notify_congestion(QueuePairId id, bool marked) {
 
 void Nics::reply(QueuePairId id, Packet::Kind kind, std::int64_t sequence, std::int32_t probe, bool marked) {
   const int size = kind == Packet::Kind::notification ? settings_.notification_size : settings_.ack_size;
+  if (probe != none) { // Its sender will read it, and may have written it long ago.
+    fetch(&fabric.probes[probe]);
+  }
   fabric.send_reply(Packet{.sequence = sequence,
                            .queue_pair = id,
                            .ingress = none,
