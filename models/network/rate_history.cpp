@@ -33,8 +33,6 @@ void RateHistory::add(Time from, Time to, double amount) {
   if (amount == 0) {
     return;
   }
-  // Thousands of histories are written in turn, and a write alone would not overlap its miss with the next.
-  __builtin_prefetch(amounts_.data() + amounts_.size());
   const std::int64_t begin = std::max(from - origin_, Time{}).picoseconds();
   const std::int64_t end = std::max((to - origin_).picoseconds(), begin + 1);
   // Most spans lie in the last interval, or in the one after it.
