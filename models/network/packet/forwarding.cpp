@@ -142,6 +142,7 @@ void Forwarding::on_delivery(Packet& packet) {
 
 template <bool plain>
 void Forwarding::forward_data(const Packet& packet, Time now) {
+  constexpr int packets_per_line = 2; // Of the cache.
   const LinkId link = packet.egress;
   Port& port = ports_[link];
   const std::uint32_t bit = 1U << lane_of<plain>(packet);
@@ -156,7 +157,7 @@ void Forwarding::forward_data(const Packet& packet, Time now) {
     statistics.record_depth(link, now, port.queued);
     Packet& place = lane.packets.push();
     place = packet;
-    fetch(&place, 2);
+    fetch(&place, packets_per_line);
     schedule_serve<plain>(link, port, now);
   } else {
     refuse(packet);
@@ -201,6 +202,9 @@ void Forwarding::dequeue(const Packet& packet, Port& port, PortLane& lane, Time 
 }
 
 std::uint8_t Forwarding::arbitrate(LinkId link, std::uint32_t ready) {
+  if ((ready & (ready - 1)) == 0) {
+    return std::countr_zero(ready);
+  }
   if (!arbiter_.in_use()) {
     return next_in_turn(ready, ports_[link].turn);
   }
@@ -241,10 +245,7 @@ void Forwarding::on_serve(Packet& packet, Time now) {
   Port& port = ports_[link];
   if (const std::uint32_t ready = port.backlog & ~port.blocked; ready != 0 && (plain || port.up)) [[likely]] {
     if (packet.ingress == none || (!plain && (port.flushed || ready != 1U << packet.lane))) {
-      const int number = plain                        ? 0
-                         : (ready & (ready - 1)) == 0 ? std::countr_zero(ready)
-                                                      : arbitrate(link, ready);
-      packet = lanes_[plain ? link : lane_id(link, number)].packets[0];
+      packet = lanes_[plain ? link : lane_id(link, arbitrate(link, ready))].packets[0];
     }
     if constexpr (!plain) {
       port.flushed = false;

@@ -127,7 +127,7 @@ private:
   /// `packet` is a copy of the first in `lane`.
   template <bool plain>
   void dequeue(const Packet& packet, Port& port, PortLane& lane, Time now);
-  /// Which of several `ready` lanes sends next.
+  /// Which of the `ready` lanes sends next.
   [[gnu::noinline]] std::uint8_t arbitrate(LinkId link, std::uint32_t ready);
   template <bool plain>
   void schedule_serve(LinkId link, Port& port, Time now);
@@ -165,6 +165,7 @@ private:
   bool notes_transmissions_;
   int lane_bits_;
   int links_down_ = 0;
+  /// Whether the hop with `plain` will do for the whole run.
   bool plain_ = false;
   std::size_t fabric_ports_ = 0;
   std::vector<Port> ports_;

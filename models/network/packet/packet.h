@@ -23,7 +23,8 @@ struct Packet {
   std::uint32_t step;
   /// The lane that it was last sent on; none while it is with its sender.
   LaneId ingress;
-  /// The link that it takes next. While it is spread and on a link, that link.
+  /// The link that it takes next. While a spread packet is on a link, that link; after the last link of one
+  /// way, zero.
   LinkId egress;
   /// Data carries a probe to ask for an ACK, which brings it back. Under selective ACKs it always has one.
   std::int32_t probe;
