@@ -3,6 +3,7 @@
 #include "models/gpu/sharing/share_layout.h"
 
 #include <algorithm>
+#include <cstring>
 #include <stdexcept>
 #include <utility>
 
@@ -102,15 +103,25 @@ void GpuPool::set_free(int node, std::uint64_t gpus) {
   free_gpus_ += after - before;
 }
 
-void GpuPool::list_nodes(int free, std::vector<int>& nodes) const {
+void GpuPool::list_nodes(int free, int enough, std::vector<int>& nodes) const {
   nodes.clear();
-  for (int word = 0; std::ssize(nodes) < at_least_[free]; ++word) {
+  for (int word = 0; std::ssize(nodes) < std::min(enough, at_least_[free]); ++word) {
     for (std::uint64_t left = open_nodes_[word]; left != 0; left &= left - 1) {
       if (const int node = word * nodes_a_word + std::countr_zero(left); free_counts_[node] >= free) {
         nodes.push_back(node);
       }
     }
   }
+}
+
+std::optional<int> GpuPool::fullest_used_node(int free) const {
+  for (int count = free; count < node_gpus_; ++count) {
+    if (at_least_[count] > at_least_[count + 1]) {
+      const void* first = std::memchr(free_counts_.data(), count, free_counts_.size());
+      return static_cast<int>(static_cast<const std::uint8_t*>(first) - free_counts_.data());
+    }
+  }
+  return std::nullopt;
 }
 
 double GpuPool::free_in_slices() const {

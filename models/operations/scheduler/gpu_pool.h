@@ -93,8 +93,11 @@ public:
   [[nodiscard]] int free_on(int node) const { return free_counts_[node]; }
   [[nodiscard]] std::span<const std::uint8_t> free_by_node() const { return free_counts_; }
   [[nodiscard]] int nodes_with(int free) const { return at_least_[free]; }
-  /// Overwrites `nodes` with those that have at least `free` GPUs free, in rising order.
-  void list_nodes(int free, std::vector<int>& nodes) const;
+  /// Overwrites `nodes` with those that have at least `free` GPUs free, in rising order. It may stop once it
+  /// has `enough`.
+  void list_nodes(int free, int enough, std::vector<int>& nodes) const;
+  /// Of the nodes that are partly in use and have at least `free` GPUs free, the first of the fullest.
+  [[nodiscard]] std::optional<int> fullest_used_node(int free) const;
   /// The GPUs' worth that is unused on divided GPUs.
   [[nodiscard]] double free_in_slices() const;
   [[nodiscard]] double size_of(GpuDemand demand) const {

@@ -111,7 +111,12 @@ bool JobQueue::fits(GpuDemand demand) const {
 
 std::optional<int> JobQueue::pick_part(int gpus, std::span<const GpuLease::Part> beside,
                                        const std::function<bool(int)>& allowed) {
-  pool_.list_nodes(gpus, nodes_);
+  const topology::PlacementPolicy& placement = rules_.placement;
+  const bool fills = placement.fills_used_nodes && beside.empty() && !allowed;
+  if (const std::optional<int> used = fills ? pool_.fullest_used_node(gpus) : std::nullopt) {
+    return used;
+  }
+  pool_.list_nodes(gpus, fills && placement.takes_first_free ? 1 : pool_.nodes_with(gpus), nodes_);
   if (gathering_ || !beside.empty() || allowed) {
     std::erase_if(nodes_, [&](int node) {
       const bool taken = pool_.free_on(node) == pool_.node_gpus() &&
@@ -120,7 +125,7 @@ std::optional<int> JobQueue::pick_part(int gpus, std::span<const GpuLease::Part>
     });
   }
   const std::optional<int> last = beside.empty() ? std::nullopt : std::optional{beside.back().node};
-  return nodes_.empty() ? std::nullopt : std::optional{rules_.placement.pick_part(view(), nodes_, last)};
+  return nodes_.empty() ? std::nullopt : std::optional{placement.pick_part(view(), nodes_, last)};
 }
 
 std::optional<GpuLease> JobQueue::place_slice(int slice, const std::function<bool(int)>& allowed) {
@@ -147,7 +152,8 @@ std::optional<GpuLease> JobQueue::place(GpuDemand demand, const std::function<bo
   }
   GpuLease lease;
   if (const int whole = demand.gpus / pool_.node_gpus(); whole > 0) {
-    pool_.list_nodes(pool_.node_gpus(), nodes_);
+    const int enough = rules_.placement.takes_first_free ? whole : pool_.nodes_with(pool_.node_gpus());
+    pool_.list_nodes(pool_.node_gpus(), enough, nodes_);
     rules_.placement.keep_whole(view(), nodes_, whole);
     std::ranges::sort(nodes_);
     for (const int node : nodes_) {

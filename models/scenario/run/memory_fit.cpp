@@ -24,7 +24,7 @@ MemoryFit::MemoryFit(Of kind, std::span<const JobEntry> entries,
     }
     starts_[entry.start].push_back(job);
     for (std::size_t position = 0; position < memory.bytes.size(); ++position) {
-      holdings_[memory.bytes[position].first].push_back({job, position});
+      holdings_[memory.bytes[position].first].emplace(entry.start, Holding{job, position});
     }
   }
   std::erase_if(holdings_, [](const auto& held) { return held.second.size() == 1; });
@@ -44,12 +44,16 @@ double MemoryFit::can_yield(Holding holding) const {
 }
 
 std::vector<MemoryFit::Holding> MemoryFit::present(int place, Time now, Time time) const {
-  std::vector<Holding> together = holdings_.at(place);
-  std::erase_if(together, [&](Holding holding) {
-    const Holder& holder = jobs_[holding.job];
-    const Time start = holder.entry->start;
-    return holder.ended || start > time || (time > now && time - start > holder.memory.least_duration);
-  });
+  std::vector<Holding> together;
+  for (const auto& [start, holding] : holdings_.at(place)) {
+    if (start > time) {
+      break;
+    }
+    if (time == now || time - start <= jobs_[holding.job].memory.least_duration) {
+      together.push_back(holding);
+    }
+  }
+  std::ranges::sort(together, {}, [](Holding holding) { return std::pair{holding.job, holding.position}; });
   return together;
 }
 
@@ -116,9 +120,10 @@ std::optional<double> MemoryFit::limit_of(std::size_t job) const {
       continue;
     }
     std::set<Time> times{now};
-    for (const Holding other : holdings_.at(place)) {
-      const Time start = jobs_[other.job].entry->start;
-      times.insert(start > now && start - now <= holder.memory.least_duration ? start : now);
+    const std::multimap<Time, Holding>& held = holdings_.at(place);
+    for (auto other = held.upper_bound(now);
+         other != held.end() && other->first - now <= holder.memory.least_duration; ++other) {
+      times.insert(other->first);
     }
     for (const Time time : times) {
       if (const std::optional<double> room = room_for(job, place, time, present(place, now, time))) {
@@ -146,6 +151,16 @@ void MemoryFit::admit(Time now) {
       holder.memory = holder.job->memory();
     }
     holder.started = true;
+  }
+}
+
+void MemoryFit::release(std::size_t job) {
+  for (const auto& [place, bytes] : jobs_[job].memory.bytes) {
+    if (const auto held = holdings_.find(place); held != holdings_.end()) {
+      const auto [first, last] = held->second.equal_range(jobs_[job].entry->start);
+      held->second.erase(
+          std::find_if(first, last, [job](const auto& each) { return each.second.job == job; }));
+    }
   }
 }
 

@@ -19,7 +19,7 @@ public:
   /// Admits the jobs that start `now`. Those that can yield memory leave room for the jobs that they are sure
   /// to meet. Throws CannotFinish if they do not fit.
   void admit(Time now);
-  void release(std::size_t job) { jobs_[job].ended = true; }
+  void release(std::size_t job);
 
 private:
   struct Holder {
@@ -27,7 +27,6 @@ private:
     workload::Job* job;
     workload::JobMemory memory;
     bool started = false;
-    bool ended = false;
   };
   struct Holding {
     std::size_t job;
@@ -53,8 +52,8 @@ private:
   std::vector<Holder> jobs_;
   /// The jobs that have yet to start.
   std::map<Time, std::vector<std::size_t>> starts_;
-  /// Only of the GPUs or hosts that several jobs hold.
-  std::map<int, std::vector<Holding>> holdings_;
+  /// Only of the GPUs or hosts that several jobs hold: the holdings that have not ended, by their start.
+  std::map<int, std::multimap<Time, Holding>> holdings_;
 };
 
 } // namespace rackcast::scenario

@@ -1,6 +1,7 @@
 #include "models/scenario/run/paced_network.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace rackcast::scenario {
@@ -25,13 +26,19 @@ topology::Path PcieView::on_real_links(const topology::Path& path) {
   const auto real_vertex = [&](topology::VertexId vertex) {
     return graph.find_vertex(topology_.graph().vertex_name(vertex)).value();
   };
+  const auto source_of = [&graph](LinkId link) { return graph.link(link).from; };
+  if (by_source_.empty()) {
+    by_source_.resize(graph.physical_links());
+    std::iota(by_source_.begin(), by_source_.end(), 0);
+    std::ranges::stable_sort(by_source_, {}, source_of);
+  }
   topology::Path real{.links = path.links, .latency = path.latency};
   for (topology::LinkShare& share : real.links) {
     const auto [entry, is_new] = real_links_.try_emplace(share.link);
     if (is_new) {
       const topology::Link& seen = topology_.graph().link(share.link);
       const topology::VertexId to = real_vertex(seen.to);
-      const std::vector<LinkId> links = graph.links_from(real_vertex(seen.from));
+      const auto links = std::ranges::equal_range(by_source_, real_vertex(seen.from), {}, source_of);
       entry->second = *std::ranges::find_if(links, [&](LinkId link) {
         return graph.link(link).to == to && graph.link(link).kind == seen.kind;
       });

@@ -21,6 +21,8 @@ public:
 private:
   const Topology* real_;
   Topology topology_;
+  /// The real links by the vertex that they leave, once one is wanted.
+  std::vector<LinkId> by_source_;
   std::map<LinkId, LinkId> real_links_;
 };
 

@@ -31,6 +31,11 @@ struct PlacementPolicy {
   bool packs_slices = true;
   /// Whether order() draws on `random`, and so differs from job to job.
   bool orders_at_random = false;
+  /// These spare the scheduler from listing every node with room. Whether a job within one node gets the
+  /// first of the fullest, if any that is in use has room; and whether wholly free nodes are taken from the
+  /// first.
+  bool fills_used_nodes = false;
+  bool takes_first_free = false;
 };
 
 const std::vector<PlacementPolicy>& placement_policies();

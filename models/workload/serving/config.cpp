@@ -15,8 +15,6 @@ namespace {
 
 constexpr double largest_batch = 1 << 20;
 constexpr int most_replica_gpus = 1 << 20;
-/// Cache-aware routing looks into every cache for every request.
-constexpr int most_routed_caches = 4096;
 
 void allow_auto(Key& key, int& size) {
   key.range(1, 4096).read = [&size](const Node& node, Bounds bounds) {
@@ -181,21 +179,9 @@ void check_replica(const ServeConfig& config) {
 }
 
 void check_routing(const ServeConfig& config) {
-  if (config.routing != RequestRouting::cache_aware) {
-    return;
-  }
-  if (!config.prefix_cache) {
+  if (config.routing == RequestRouting::cache_aware && !config.prefix_cache) {
     throw BadSetting("routing",
                      "cache_aware routes by cached prefixes; set prefix_cache: true, or use least_loaded");
-  }
-  const std::int64_t caches = config.prefill
-                                  ? std::int64_t{config.prefill->replicas} * config.prefill->attention_dp
-                                  : std::int64_t{config.replicas} * config.attention_dp;
-  if (caches > most_routed_caches) {
-    throw BadSetting("routing",
-                     fmt::format("cache_aware would choose among {} caches, and the limit is {}; use "
-                                 "least_loaded",
-                                 format_count(caches), format_count(most_routed_caches)));
   }
 }
 

@@ -25,7 +25,7 @@ ReplicaPool::ReplicaPool(PoolSetup setup, PoolRole role, ServiceLog& log, Handov
                                ? setup_.config.requests.prefix_blocks()
                                : nullptr),
       router_(setup_.config.replicas, routing_among_replicas(setup_.config, role),
-              setup_.config.replicas > most_replicas_asked && !setup_.exact) {
+              setup_.config.replicas > most_replicas_asked) {
   const ServeConfig& config = setup_.config;
   const GpuSpec& gpu = setup_.environment.devices.spec_of(gpus_.front());
   for (int stage = 0; stage < config.pp; ++stage) {

@@ -106,6 +106,31 @@ TEST_CASE("scheduler: backfill starts every job when plain EASY does") {
   });
 }
 
+TEST_CASE("scheduler: a placement gives the same nodes whether or not it is shown all that have room") {
+  // Nodes are listed 64 at a time.
+  topology::NodeGroups groups{70, 4, {{{}, 7}}};
+  for (int node = 0; node < groups.nodes; ++node) {
+    groups.levels.front().group_of.push_back(node / 10);
+  }
+  for_all(24, [&](Dice& dice) {
+    QueueDemand demand = random_queue(dice, 24);
+    demand.jobs.front().demand.gpus = 4 * dice.between(55, 64);
+    demand.jobs.front().run_s = demand.jobs.front().limit_s = demand.jobs.back().submit_s / 2 + 1;
+    QueueRules rules{.placement = topology::placement_policy(dice.one_of("packed|topology-aware")),
+                     .gang = static_cast<GangRule>(dice.below(2))};
+    const auto places = [&] {
+      std::vector<std::tuple<double, int, int>> fates;
+      for (const JobFate& fate : schedule_jobs(demand, std::array{Partition{groups}}, rules, {}, 1).fates) {
+        fates.emplace_back(fate.first_start_s, fate.first_node, fate.groups);
+      }
+      return fates;
+    };
+    const auto spared = places();
+    rules.placement.fills_used_nodes = rules.placement.takes_first_free = false;
+    CHECK(places() == spared);
+  });
+}
+
 TEST_CASE("scheduler: under any rules, all the work is done and every GPU-second is accounted for") {
   const auto gpu = Catalog{}.get<GpuSpec>("a100-sxm4-80gb");
   std::vector<SliceKind> slices;

@@ -14,7 +14,9 @@ PlacementPolicy packed_placement() {
           .pick_part =
               [](const PlacementView& view, std::span<const int> nodes, std::optional<int> /*beside*/) {
                 return std::ranges::min(nodes, {}, [&view](int node) { return view.free_gpus[node]; });
-              }};
+              },
+          .fills_used_nodes = true,
+          .takes_first_free = true};
 }
 
 } // namespace rackcast::topology

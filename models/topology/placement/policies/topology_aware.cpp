@@ -88,7 +88,8 @@ PlacementPolicy topology_aware_placement() {
   return {.name = "topology-aware",
           .order = order_by_group,
           .keep_whole = keep_nearest,
-          .pick_part = pick_nearest};
+          .pick_part = pick_nearest,
+          .fills_used_nodes = true};
 }
 
 } // namespace rackcast::topology
