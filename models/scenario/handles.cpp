@@ -5,6 +5,7 @@
 #include "models/scenario/read/read_scenario.h"
 #include "models/scenario/simulate.h"
 #include "sim/io/format.h"
+#include "sim/io/memory_limit.h"
 #include "sim/io/strings.h"
 #include "sim/io/text_file.h"
 #include "sim/settings/yaml.h"
@@ -49,15 +50,19 @@ const Record& HandleAccess::record(const Result& result) {
 }
 
 Result simulate(const Scenario& scenario, const RunOptions& options) {
-  return HandleAccess::result(scenario::read_and_run(scenario, options).outcome.record);
+  return reporting_lack_of_memory(
+      [&] { return HandleAccess::result(scenario::read_and_run(scenario, options).outcome.record); });
 }
 
 Scenario Scenario::load(const std::filesystem::path& file) {
-  return HandleAccess::scenario(scenario::load_scenario_or_trace({file, nullptr}));
+  return reporting_lack_of_memory(
+      [&] { return HandleAccess::scenario(scenario::load_scenario_or_trace({file, nullptr})); });
 }
 
 Scenario Scenario::parse(std::string_view yaml, std::string_view name) {
-  return HandleAccess::scenario(parse_yaml(clean_text(std::string{yaml}, name), {std::string{name}, {}}));
+  return reporting_lack_of_memory([&] {
+    return HandleAccess::scenario(parse_yaml(clean_text(std::string{yaml}, name), {std::string{name}, {}}));
+  });
 }
 
 Scenario& Scenario::set(std::string_view path, std::string_view value) {

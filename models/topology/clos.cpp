@@ -313,6 +313,14 @@ std::unique_ptr<ClosWiring> make_open_clos(const FabricSite& site, std::span<con
   return std::make_unique<Clos>(site, nics);
 }
 
+std::int64_t count_clos_cables(const catalog::ClusterSpec& cluster) {
+  std::int64_t cables = cluster.nic_count();
+  for (const Level& level : plan_levels(cluster)) {
+    cables += std::int64_t{level.blocks} * level.width * level.up_ports;
+  }
+  return cables;
+}
+
 std::unique_ptr<Wiring> make_clos(const FabricSite& site) {
   std::vector<NicId> nics(site.cluster.nic_count());
   std::iota(nics.begin(), nics.end(), 0);

@@ -21,4 +21,7 @@ public:
 /// the graph.
 std::unique_ptr<ClosWiring> make_open_clos(const FabricSite& site, std::span<const NicId> nics);
 
+/// Of one plane of a cluster that has one such network. Throws BadSetting as building it would.
+std::int64_t count_clos_cables(const catalog::ClusterSpec& cluster);
+
 } // namespace rackcast::topology

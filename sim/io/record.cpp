@@ -43,13 +43,28 @@ Json& with_room(Json& object) {
   return object;
 }
 
+/// The destructor of a tree that is not empty needs memory, and would end a process that has none left.
+void empty_out(Json& tree) {
+  if (tree.is_structured()) {
+    for (Json& inner : tree) {
+      empty_out(inner);
+    }
+    tree.clear();
+  }
+}
+
+void delete_tree(Json* tree) {
+  empty_out(*tree);
+  delete tree;
+}
+
 [[noreturn]] void not_in_result(std::string_view what, std::string_view path) {
   throw InputError(fmt::format("the result has no {} at '{}'", what, path));
 }
 
 } // namespace
 
-Record::Record() : root_(std::make_shared<Json>(Json::object())) {}
+Record::Record() : root_(new Json(Json::object()), delete_tree) {}
 
 Json& Record::value() const {
   Json* place = root_.get();

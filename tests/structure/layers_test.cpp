@@ -60,9 +60,9 @@ TEST_CASE("includes point only to lower layers") {
 TEST_CASE("files are opened only where they are entered in the ledger") {
   // The first takes an InputPath, the second is called by load_trace(), which does, and the rest open no
   // input.
-  constexpr std::array<std::string_view, 5> openers{
-      "sim/io/text_file.cpp", "models/formats/traces/trace_file.cpp", "sim/io/output_file.cpp",
-      "tools/sweep/sweep_inputs.cpp", "tools/sweep/sweep_journal.cpp"};
+  constexpr std::array<std::string_view, 6> openers{
+      "sim/io/text_file.cpp",    "models/formats/traces/trace_file.cpp", "sim/io/output_file.cpp",
+      "sim/io/memory_limit.cpp", "tools/sweep/sweep_inputs.cpp",         "tools/sweep/sweep_journal.cpp"};
   for (const auto& [path, text] : project_sources()) {
     for (const std::string_view call :
          {"fstream", "fopen(", "gzopen(", " ::open(", "load_file(", "LoadFile("}) {

@@ -14,13 +14,15 @@ struct CommandOutcome {
   std::string errors;
 };
 
-/// Runs the `rackcast` program in `folder`. The shell reads `arguments`.
-inline CommandOutcome run_rackcast(const TemporaryFolder& folder, const std::string& arguments) {
+/// Runs the `rackcast` program in `folder`. The shell reads `arguments`, and first runs `before`.
+inline CommandOutcome run_rackcast(const TemporaryFolder& folder, const std::string& arguments,
+                                   const std::string& before = "true") {
   const TemporaryFolder streams;
   const std::string output = streams.path() / "output";
   const std::string errors = streams.path() / "errors";
-  const std::string command = "cd '" + folder.path().string() + "' && '" RACKCAST_BUILD_DIR "/rackcast' " +
-                              arguments + " >'" + output + "' 2>'" + errors + "'";
+  const std::string command = before + " && cd '" + folder.path().string() +
+                              "' && '" RACKCAST_BUILD_DIR "/rackcast' " + arguments + " >'" + output +
+                              "' 2>'" + errors + "'";
   const int status = std::system(command.c_str());
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read_text_file(output, 100),
           read_text_file(errors, 100)};

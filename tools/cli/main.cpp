@@ -1,7 +1,9 @@
 #include "models/scenario/read/key_tables.h"
 #include "rackcast/errors.h"
 #include "sim/io/companion.h"
+#include "sim/io/memory_limit.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/heap.h"
 #include "tools/cli/interrupt.h"
 #include "tools/cli/terminal.h"
 
@@ -368,6 +370,22 @@ int fail(std::string_view message, int status) {
   return caused ? exit_cannot_finish : status;
 }
 
+/// A library's destructor may need memory too, and an exception from one would abort the program.
+void exit_when_memory_cannot_unwind() {
+  static const std::terminate_handler usual = std::set_terminate([] {
+    try {
+      if (const std::exception_ptr cause = std::current_exception()) {
+        std::rethrow_exception(cause);
+      }
+    } catch (const std::bad_alloc& failure) {
+      std::_Exit(fail(explain(failure), exit_cannot_finish));
+    } catch (...) {
+      usual();
+    }
+    usual();
+  });
+}
+
 } // namespace
 } // namespace rackcast::cli
 
@@ -377,6 +395,8 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   stop_on_interrupt();
+  fit_heap_to_limit();
+  exit_when_memory_cannot_unwind();
   try {
     const int status = dispatch(argc, argv);
     return interrupted() ? fail(stopped_message, exit_cannot_finish) : status;
@@ -384,8 +404,8 @@ int main(int argc, char** argv) {
     return fail(error.what(), exit_bad_input);
   } catch (const rackcast::CannotFinish& error) {
     return fail(error.what(), exit_cannot_finish);
-  } catch (const std::bad_alloc&) {
-    return fail("this machine ran out of memory; simulate a smaller cluster or job", exit_cannot_finish);
+  } catch (const std::bad_alloc& failure) {
+    return fail(rackcast::explain(failure), exit_cannot_finish);
   } catch (const std::exception& error) {
     print_error("a bug in Rackcast; please report it with the scenario: ");
     return fail(error.what(), exit_bug);

@@ -1,7 +1,7 @@
 #include "tools/cli/terminal.h"
 
 #include "sim/io/format.h"
-#include "tools/cli/huge_pages.h"
+#include "tools/cli/heap.h"
 #include "tools/cli/interrupt.h"
 
 #include <fmt/core.h>

@@ -1,6 +1,8 @@
 #include "tools/plan/layout_problem.h"
 
 #include "models/scenario/gpu_offers.h"
+#include "models/scenario/run/run_memory.h"
+#include "sim/memory_budget.h"
 #include <algorithm>
 
 namespace rackcast::plan {
@@ -16,6 +18,7 @@ LayoutProblem::LayoutProblem(OpenJob job, std::string pool) : job_(std::move(job
                         "traffic as 'flows'");
     }
   }
+  MemoryBudget::of_process().check(estimate_memory(spec, false));
   platform_.emplace(spec, engine_, warnings_);
 
   const workload::TrainSpec& train = job_.train();

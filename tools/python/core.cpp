@@ -1,5 +1,6 @@
 #include "models/scenario/handles.h"
 #include "models/scenario/simulate.h"
+#include "sim/io/memory_limit.h"
 #include "sim/settings/yaml.h"
 #include "tools/plan/plan.h"
 #include "tools/plan/sensitivity.h"
@@ -37,7 +38,7 @@ auto interruptibly(const Work& work) {
       throw nb::python_error{};
     }
   }
-  return outcome.get();
+  return reporting_lack_of_memory([&outcome] { return outcome.get(); });
 }
 
 /// Reads a scenario, on the working thread, since a trace may take long.

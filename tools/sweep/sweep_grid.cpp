@@ -7,6 +7,7 @@
 #include "models/scenario/simulate.h"
 #include "sim/hash.h"
 #include "sim/io/format.h"
+#include "sim/io/memory_limit.h"
 #include "sim/io/strings.h"
 #include "sim/io/text_file.h"
 #include "sim/settings/yaml.h"
@@ -285,8 +286,8 @@ std::optional<std::string> SweepGrid::row_at(std::size_t point, const std::share
     return failed("bad_input", error.what());
   } catch (const CannotFinish& error) {
     return go_on() ? std::optional{failed("cannot_finish", error.what())} : std::nullopt;
-  } catch (const std::bad_alloc&) {
-    return failed("cannot_finish", "this machine ran out of memory; use fewer threads");
+  } catch (const std::bad_alloc& failure) {
+    return failed("cannot_finish", explain(failure));
   } catch (const std::exception& error) {
     return failed("bug", fmt::format("a bug in Rackcast; please report it: {}", error.what()));
   }

@@ -2,6 +2,7 @@
 
 #include "models/scenario/run/deployment.h"
 #include "sim/io/format.h"
+#include "sim/io/memory_limit.h"
 
 #include <fmt/core.h>
 
@@ -70,7 +71,10 @@ private:
 class RoundRuns::Rerun {
 public:
   Rerun(RoundRuns& owner, const FaultTimeline& faults) : owner_(owner), counts_(owner.scenario_.jobs.size()) {
-    engine_.observe([this] { check_progress(); });
+    engine_.observe([this] {
+      memory_.check();
+      check_progress();
+    });
     deployment_.emplace(owner.scenario_, engine_, owner.options_.exact, nullptr, faults);
     try {
       deployment_->admit_starting_jobs();
@@ -133,6 +137,7 @@ private:
   }
 
   RoundRuns& owner_;
+  MemoryWatch memory_;
   Engine engine_;
   std::optional<Deployment> deployment_;
   std::vector<RoundCount> counts_;

@@ -4,8 +4,10 @@
 #include "models/scenario/run/gpu_notes.h"
 #include "models/scenario/run/operations_section.h"
 #include "models/scenario/run/platform.h"
+#include "models/scenario/run/run_memory.h"
 #include "models/scenario/run/scheduler_section.h"
 #include "sim/io/format.h"
+#include "sim/memory_budget.h"
 
 #include <fmt/core.h>
 
@@ -18,7 +20,10 @@ public:
   Run(const ScenarioSpec& spec, const RunOptions& options, RunWatcher* watcher)
       : spec_(spec), options_(options), watcher_(watcher), ends_(spec.jobs.size()),
         unfinished_(spec.jobs.size()) {
-    engine_.observe([this] { report_progress(); });
+    engine_.observe([this] {
+      memory_.check();
+      report_progress();
+    });
     deployment_.emplace(spec, engine_, options.exact, watcher);
     if (spec.plan) {
       deployment_->world().warnings.add(
@@ -169,6 +174,7 @@ private:
   const ScenarioSpec& spec_;
   const RunOptions& options_;
   RunWatcher* watcher_;
+  MemoryWatch memory_;
   Engine engine_;
   std::optional<Deployment> deployment_;
   std::vector<std::optional<Time>> ends_;
@@ -178,17 +184,34 @@ private:
   PortSamples samples_;
 };
 
+/// Does `work`, which runs the scenario, once this process has the memory for it.
+void within_memory(const ScenarioSpec& spec, const RunOptions& options, bool repeatable,
+                   const std::function<void()>& work) {
+  const auto while_waiting = [&options] {
+    if (options.on_progress && !options.on_progress({})) {
+      throw CannotFinish("stopped while waiting for other runs to free their memory");
+    }
+  };
+  MemoryBudget::of_process().spend(estimate_memory(spec, options.exact), {work, while_waiting, repeatable});
+}
+
 } // namespace
 
 Outcome run(const ScenarioSpec& spec, const RunOptions& options, RunWatcher* watcher) {
-  Run once{spec, options, watcher};
-  once.finish();
-  return once.report();
+  Outcome outcome;
+  within_memory(spec, options, watcher == nullptr, [&] {
+    Run once{spec, options, watcher};
+    once.finish();
+    outcome = once.report();
+  });
+  return outcome;
 }
 
 PortSamples sample_ports(const ScenarioSpec& spec, std::span<const Time> moments, RunOptions options) {
   options.exact = true;
-  return Run{spec, options, nullptr}.sample(moments);
+  PortSamples samples;
+  within_memory(spec, options, true, [&] { samples = Run{spec, options, nullptr}.sample(moments); });
+  return samples;
 }
 
 } // namespace rackcast::scenario

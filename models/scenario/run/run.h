@@ -19,7 +19,8 @@ public:
   virtual void on_result(const Outcome& outcome, const workload::World& world) = 0;
 };
 
-/// Runs a scenario. Throws InputError or CannotFinish. Several threads may run one spec at once.
+/// Runs a scenario. Throws InputError, CannotFinish or OutOfMemory. Several threads may run one spec at once,
+/// and they take turns if they do not fit in memory together.
 Outcome run(const ScenarioSpec& spec, const RunOptions& options = {}, RunWatcher* watcher = nullptr);
 
 /// The counters of a fabric's ports at several moments of a run.

@@ -1,3 +1,4 @@
+#include "models/workload/job/footprint.h"
 #include "models/workload/job/job_spec.h"
 
 namespace rackcast::workload {
@@ -6,6 +7,10 @@ void JobSpec::read(const Catalog& catalog, const JobFiles& /*files*/) {
   Keys keys;
   declare(keys, catalog);
   keys.read(source);
+}
+
+JobFootprint JobSpec::footprint(const RunScale& /*scale*/) const {
+  return {.gpus = 1};
 }
 
 void declare_nccl(Keys& keys, const Catalog& catalog, collective::NcclSettings& settings,

@@ -5,8 +5,10 @@
 namespace rackcast::workload {
 
 struct ConnectionMatrix;
+struct JobFootprint;
 struct JobTrace;
 struct RequestTrace;
+struct RunScale;
 struct SizeTable;
 enum class TraceTimeUnit;
 
@@ -66,6 +68,8 @@ struct JobSpec {
   [[nodiscard]] virtual bool gpus_communicate() const { return true; }
   /// A pool that a part of the job runs in, wherever the rest is placed.
   [[nodiscard]] virtual std::optional<std::string> second_pool() const { return {}; }
+  /// It is asked before check(), and is empty for a job that the run would refuse for its size.
+  [[nodiscard]] virtual JobFootprint footprint(const RunScale& scale) const;
   /// The spec outlives the job.
   [[nodiscard]] virtual std::unique_ptr<Job> make_job() const = 0;
 };

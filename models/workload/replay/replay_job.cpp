@@ -1,5 +1,6 @@
 #include "models/workload/replay/replay_job.h"
 
+#include "models/workload/job/footprint.h"
 #include "models/workload/replay/replay_meter.h"
 #include "models/workload/replay/replay_script.h"
 #include "models/workload/shortcuts/workload.h"
@@ -230,6 +231,18 @@ private:
 
 JobKind ReplaySpec::kind() const {
   return {.name = key, .help = "A recorded job, from profiler or Chakra traces.", .order = 3};
+}
+
+JobFootprint ReplaySpec::footprint(const RunScale& /*scale*/) const {
+  // Measured: a rank's state, with its part of one group.
+  constexpr double for_rank = 1000;
+  double operations = 0;
+  for (const TracedRank& rank : trace->ranks) {
+    operations += static_cast<double>(rank.ops.size());
+  }
+  return {width(),
+          {{for_rank * width(), "the ranks of the replay", "lower ranks"},
+           {operations * sizeof(Op), "the trace's operations", "replay fewer steps or traced ranks"}}};
 }
 
 std::unique_ptr<Job> ReplaySpec::make_job() const {

@@ -31,6 +31,7 @@ struct ReplaySpec final : JobSpec {
   void declare(Keys& keys, const Catalog& catalog) override;
   [[nodiscard]] collective::NcclSettings* nccl_settings() override { return &nccl; }
   void read(const Catalog& catalog, const JobFiles& files) override;
+  [[nodiscard]] JobFootprint footprint(const RunScale& scale) const override;
   [[nodiscard]] std::unique_ptr<Job> make_job() const override;
 };
 

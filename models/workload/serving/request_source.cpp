@@ -210,6 +210,14 @@ std::shared_ptr<const PrefixBlocks> RequestSource::prefix_blocks() const {
   return blocks;
 }
 
+double RequestSource::least_count() const {
+  const double traced = recorded ? static_cast<double>(recorded->entries.size()) : 0;
+  if (!duration) {
+    return count ? *count : traced;
+  }
+  return std::min<double>(per_second.value_or(0) * duration->seconds(), count.value_or(most_requests));
+}
+
 std::vector<ServedRequest> RequestSource::draw(std::uint64_t seed, std::optional<int> fixed_input,
                                                Warnings& warnings) const {
   check_arrivals(*this);

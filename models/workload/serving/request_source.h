@@ -46,6 +46,8 @@ struct RequestSource {
   /// What the requests' prefixes refer to; null if they have none. Throws BadSetting for a trace whose hashes
   /// cannot be used.
   [[nodiscard]] std::shared_ptr<const PrefixBlocks> prefix_blocks() const;
+  /// About how many draw() gives, or fewer.
+  [[nodiscard]] double least_count() const;
   /// The time from one request to the next, where they come at random.
   double draw_gap(double mean, Random& random) const;
   /// In order of arrival. `fixed_input` is the usual input of a model that generates no tokens. Throws

@@ -1,5 +1,7 @@
 #include "models/workload/serving/serve_job.h"
 
+#include "models/workload/job/footprint.h"
+#include "models/workload/serving/request_scheduler.h"
 #include "models/workload/serving/serve_placement.h"
 #include "models/workload/serving/serve_report.h"
 #include "sim/hash.h"
@@ -333,6 +335,27 @@ void ServeSpec::read(const Catalog& catalog, const JobFiles& files) {
   if (config.dp == config.replicas) {
     config.dp.reset();
   }
+}
+
+JobFootprint ServeSpec::footprint(const RunScale& /*scale*/) const {
+  // Measured: its tables of costs and its result, and the queues of a replica's batcher and of each stage.
+  constexpr double for_job = 40e3;
+  constexpr double for_queue = 576;
+  constexpr double for_gpu = 700;
+  const auto for_pool = [](double replicas, double stages, double groups) {
+    return replicas * (sizeof(ModelInstance) + groups * (sizeof(RequestScheduler) + for_queue) +
+                       stages * (sizeof(StageWorker) + for_queue));
+  };
+  double replicas = for_job + for_gpu * static_cast<double>(config.gpus()) +
+                    for_pool(config.replicas, config.pp, config.generates() ? config.attention_dp : 0);
+  if (config.prefill) {
+    replicas += for_pool(config.prefill->replicas, config.prefill->pp, config.prefill->attention_dp);
+  }
+  // The latencies of one that is not turned away are sorted for their percentiles.
+  const double for_request = sizeof(ServedRequest) + (config.max_queue ? 0 : 2 * sizeof(double));
+  return {config.gpus(),
+          {{replicas, "the replicas that serve", "use fewer replicas"},
+           {for_request * config.requests.least_count(), "the requests", "lower their count or duration"}}};
 }
 
 std::unique_ptr<Job> ServeSpec::make_job() const {

@@ -23,6 +23,7 @@ struct ServeSpec final : JobSpec {
   [[nodiscard]] std::optional<std::string> second_pool() const override {
     return config.prefill ? config.prefill->pool : std::nullopt;
   }
+  [[nodiscard]] JobFootprint footprint(const RunScale& scale) const override;
   [[nodiscard]] std::unique_ptr<Job> make_job() const override;
 };
 

@@ -1,5 +1,6 @@
 #include "models/workload/synthetic/collective_job.h"
 
+#include "models/workload/job/footprint.h"
 #include "models/workload/synthetic/rank_split.h"
 #include "sim/hash.h"
 #include "sim/io/format.h"
@@ -15,6 +16,7 @@ namespace rackcast::workload {
 namespace {
 
 constexpr double largest_collective = 1e15;
+constexpr int most_pairwise_ranks = 32'768;
 
 /// nccl-tests' -b, -e and -f.
 struct SizeRange {
@@ -79,7 +81,6 @@ public:
                                                        : collective::CollectiveOp::all_reduce)) {}
 
   std::vector<GpuId> choose_gpus(GpuOffer& offered, World& /*world*/) override {
-    constexpr int most_pairwise_ranks = 32'768;
     const bool is_send = op_ == collective::CollectiveOp::send;
     const auto all = [&] {
       return is_send && spec_.split.empty() ? 2 : std::max<std::int64_t>(std::ssize(offered.all()), 1);
@@ -346,6 +347,26 @@ void CollectiveSpec::check() const {
     throw BadSetting(nccl.channels ? "nccl.channels" : "nccl.queue_pairs",
                      fmt::format("{} does not go through NCCL; leave it out", experts->dispatcher.name));
   }
+}
+
+JobFootprint CollectiveSpec::footprint(const RunScale& scale) const {
+  // Measured: a rank's part of the communicator and its paths, and on packets of the channels' messages.
+  constexpr double for_rank = 600;
+  constexpr double for_rank_on_packets = 2000;
+  const bool is_send = op == collective::CollectiveOp::send && split.empty();
+  const std::int64_t gpus = ranks.value_or(is_send ? 2 : scale.offered_gpus);
+  const bool pairwise = op == collective::CollectiveOp::all_to_all && !experts;
+  if (pairwise && gpus > most_pairwise_ranks) {
+    return {};
+  }
+  const bool even = split.empty() && send_shares.empty() && receive_shares.empty();
+  const std::int64_t domains = std::max<std::int64_t>(scale.domains_of(gpus), 1);
+  // Each rank reaches all those of the other domains, or else each domain reaches another.
+  const std::int64_t connections = (domains - 1) * (pairwise && even ? gpus * (gpus / domains) : 1);
+  return {gpus,
+          {{static_cast<double>(gpus) * (scale.on_packets ? for_rank_on_packets : for_rank),
+            "the ranks of the collective", "lower ranks"}},
+          {.connections = static_cast<double>(connections)}};
 }
 
 std::unique_ptr<Job> CollectiveSpec::make_job() const {

@@ -25,6 +25,7 @@ struct CollectiveSpec final : JobSpec {
   void declare(Keys& keys, const Catalog& catalog) override;
   [[nodiscard]] collective::NcclSettings* nccl_settings() override { return &nccl; }
   void check() const override;
+  [[nodiscard]] JobFootprint footprint(const RunScale& scale) const override;
   [[nodiscard]] std::unique_ptr<Job> make_job() const override;
 };
 

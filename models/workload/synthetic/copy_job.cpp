@@ -1,6 +1,7 @@
 #include "models/workload/synthetic/copy_job.h"
 
 #include "models/workload/graph/block_writer.h"
+#include "models/workload/job/footprint.h"
 #include "models/workload/shortcuts/workload.h"
 
 namespace rackcast::workload {
@@ -79,6 +80,12 @@ void CopySpec::declare(Keys& keys, const Catalog& /*catalog*/) {
   keys.add("direction", direction, "From the host, to it, or both at once.");
   keys.add("memory", memory, "The kind of the host's memory; unified memory moves by page faults.");
   keys.add("gpus", gpus, "How many GPUs copy at once.").range(1);
+}
+
+JobFootprint CopySpec::footprint(const RunScale& /*scale*/) const {
+  // Measured: a rank's state, with its group, plan and path.
+  constexpr double for_rank = 600;
+  return {gpus, {{for_rank * gpus, "the GPUs that copy", "lower gpus"}}};
 }
 
 std::unique_ptr<Job> CopySpec::make_job() const {

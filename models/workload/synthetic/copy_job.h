@@ -19,6 +19,7 @@ struct CopySpec final : JobSpec {
 
   [[nodiscard]] JobKind kind() const override;
   void declare(Keys& keys, const Catalog& catalog) override;
+  [[nodiscard]] JobFootprint footprint(const RunScale& scale) const override;
   [[nodiscard]] std::unique_ptr<Job> make_job() const override;
 };
 

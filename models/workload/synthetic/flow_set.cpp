@@ -17,6 +17,12 @@ FlowSet::FlowSet(World& world, const std::string& job, std::function<void(std::i
     : world_(&world), id_(hash_of(job)), job_(world.ledger.job), on_end_(std::move(on_end)),
       builder_(world.topology) {}
 
+MemoryPart FlowSet::memory_for(double flows) {
+  constexpr int keys_in_record = 6;
+  return {flows * (sizeof(Flow) + keys_in_record * record_key_bytes), "the flows and their results",
+          "use fewer ranks, rounds or flows"};
+}
+
 void FlowSet::add(GpuId from, GpuId to, Bytes size, int traffic_class, int queue_pairs) {
   flows_.push_back({from, to, size, traffic_class, queue_pairs});
 }

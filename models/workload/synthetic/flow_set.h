@@ -4,6 +4,7 @@
 #include "models/topology/path_builder.h"
 #include "models/workload/job/world.h"
 #include "sim/io/record.h"
+#include "sim/memory_estimate.h"
 
 #include <map>
 
@@ -14,6 +15,9 @@ class FlowSet {
 public:
   /// `on_end`, if there is one, is told the index of each flow that ends before the last.
   FlowSet(World& world, const std::string& job, std::function<void(std::int64_t)> on_end = {});
+
+  /// For that many flows, with their records in the result.
+  static MemoryPart memory_for(double flows);
 
   /// Flows are numbered in the order that they are added, which is before any starts.
   void add(GpuId from, GpuId to, Bytes size, int traffic_class, int queue_pairs = 1);

@@ -1,5 +1,6 @@
 #include "models/workload/synthetic/flows_job.h"
 
+#include "models/workload/job/footprint.h"
 #include "models/workload/synthetic/flow_set.h"
 #include "sim/io/format.h"
 
@@ -138,6 +139,12 @@ void FlowsSpec::check() const {
                        "a flow needs two different GPUs; change 'from' or 'to'");
     }
   }
+}
+
+JobFootprint FlowsSpec::footprint(const RunScale& /*scale*/) const {
+  MemoryPart part = FlowSet::memory_for(static_cast<double>(flows.size()));
+  part.bytes += static_cast<double>(flows.size() * sizeof(Flow));
+  return {.parts = {part}};
 }
 
 std::unique_ptr<Job> FlowsSpec::make_job() const {

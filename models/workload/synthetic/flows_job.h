@@ -47,6 +47,7 @@ struct FlowsSpec final : JobSpec {
   void declare(Keys& keys, const Catalog& catalog) override;
   void read(const Catalog& catalog, const JobFiles& files) override;
   void check() const override;
+  [[nodiscard]] JobFootprint footprint(const RunScale& scale) const override;
   [[nodiscard]] std::unique_ptr<Job> make_job() const override;
 };
 

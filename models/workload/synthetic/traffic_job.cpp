@@ -1,5 +1,6 @@
 #include "models/workload/synthetic/traffic_job.h"
 
+#include "models/workload/job/footprint.h"
 #include "models/workload/synthetic/connection_matrix.h"
 #include "models/workload/synthetic/flow_set.h"
 #include "sim/io/format.h"
@@ -31,6 +32,7 @@ public:
   /// Summed flows cost only time.
   static constexpr std::int64_t max_flows = most_listed_flows;
   static constexpr std::int64_t max_summed_flows = std::int64_t{1} << 32;
+  static constexpr int max_ranks_by_pair = 128;
 
   explicit TrafficJob(const TrafficSpec& spec) : spec_(spec) {}
 
@@ -111,8 +113,6 @@ public:
   }
 
 private:
-  static constexpr int max_ranks_by_pair = 128;
-
   [[nodiscard]] int ranks() const { return static_cast<int>(gpus_.size()); }
   [[nodiscard]] std::int64_t flow_count() const { return senders_ * fan_out_ * spec_.rounds; }
 
@@ -258,6 +258,30 @@ void TrafficSpec::declare(Keys& keys, const Catalog& /*catalog*/) {
 void TrafficSpec::read(const Catalog& catalog, const JobFiles& files) {
   JobSpec::read(catalog, files);
   size.load(files);
+}
+
+JobFootprint TrafficSpec::footprint(const RunScale& scale) const {
+  const std::int64_t gpus = std::max<std::int64_t>(ranks.value_or(scale.offered_gpus), 2);
+  const bool to_all = pattern == TrafficPattern::all_to_all;
+  double at_once = static_cast<double>(gpus - 1) * static_cast<double>(to_all ? gpus : 1);
+  double flows = at_once * rounds;
+  if (pattern == TrafficPattern::poisson) {
+    const auto nic_rate = [](const catalog::NodePool& pool) { return pool.node.nic_rate; };
+    const Rate rate = std::min(nic_rate(*std::ranges::min_element(scale.cluster.pools, {}, nic_rate)),
+                               scale.cluster.fabric.link_rate.front());
+    constexpr double least_payload_share = 0.9;
+    at_once = 0;
+    flows = load.value_or(0) * least_payload_share * rate.bytes_per_s() * static_cast<double>(gpus) *
+            duration.value_or(Time{}).seconds() / size.mean();
+  }
+  // Whether rounds are summed depends on the routes too.
+  const bool may_be_summed =
+      to_all && gpus > TrafficJob::max_ranks_by_pair && scale.undisturbed && size.even() && !scale.exact;
+  if (may_be_summed || flows > TrafficJob::max_flows) {
+    return {gpus};
+  }
+  const double remote = 1 - 1.0 / static_cast<double>(scale.domains_of(gpus));
+  return {gpus, {FlowSet::memory_for(flows)}, {at_once, remote * at_once}};
 }
 
 std::unique_ptr<Job> TrafficSpec::make_job() const {

@@ -23,6 +23,7 @@ struct TrafficSpec final : JobSpec {
   [[nodiscard]] JobKind kind() const override;
   void declare(Keys& keys, const Catalog& catalog) override;
   void read(const Catalog& catalog, const JobFiles& files) override;
+  [[nodiscard]] JobFootprint footprint(const RunScale& scale) const override;
   [[nodiscard]] std::unique_ptr<Job> make_job() const override;
 };
 

@@ -1,5 +1,6 @@
 #include "models/workload/training/train_job.h"
 
+#include "models/workload/job/footprint.h"
 #include "models/workload/shortcuts/workload.h"
 #include "models/workload/training/advice/advice.h"
 #include "models/workload/training/advice/pool_advice.h"
@@ -292,6 +293,21 @@ StageGpus TrainSpec::stages_on(const TrainLayout& layout, std::span<const GpuId>
     }
   }
   return gpus_by_stage(layout, std::move(kinds), kind_of_rank);
+}
+
+JobFootprint TrainSpec::footprint(const RunScale& scale) const {
+  // Measured: its programs and result, and a rank's state with its part of the groups, plans and paths.
+  constexpr double for_job = 30e3;
+  constexpr double for_rank = 1200;
+  const Parallelism& parallel = config.parallel;
+  const std::int64_t replica =
+      std::max<std::int64_t>(std::int64_t{parallel.tp} * parallel.pp * parallel.cp, 1);
+  const std::int64_t gpus = replica * (parallel.dp ? *parallel.dp : scale.offered_gpus / replica);
+  // Each domain sends to another.
+  const std::int64_t connections = scale.domains_of(gpus) - 1;
+  return {gpus,
+          {{for_job + for_rank * static_cast<double>(gpus), "the ranks that train", "train on fewer GPUs"}},
+          {.connections = static_cast<double>(connections)}};
 }
 
 std::unique_ptr<Job> TrainSpec::make_job() const {

@@ -23,6 +23,7 @@ struct TrainSpec final : JobSpec {
   [[nodiscard]] JobKind kind() const override;
   void declare(Keys& keys, const Catalog& catalog) override;
   [[nodiscard]] collective::NcclSettings* nccl_settings() override { return &nccl; }
+  [[nodiscard]] JobFootprint footprint(const RunScale& scale) const override;
   [[nodiscard]] std::unique_ptr<Job> make_job() const override;
 };
 

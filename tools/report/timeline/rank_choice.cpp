@@ -2,6 +2,7 @@
 
 #include "rackcast/errors.h"
 #include "sim/io/format.h"
+#include "sim/memory_budget.h"
 #include "sim/settings/index_range.h"
 #include "tools/report/recording/outline.h"
 
@@ -97,6 +98,10 @@ std::vector<workload::RankId> RankChoice::among(const workload::Script& script,
                                  ranks.size() > 1 ? "choose fewer ranks with --ranks"
                                                   : "lower the number of micro-batches, or use --report"));
   }
+  // Not every operation is written.
+  constexpr double least_bytes = 100;
+  MemoryBudget::of_process().add({least_bytes * static_cast<double>(operations(ranks)), "the timeline",
+                                  "choose fewer ranks with --ranks"});
   return ranks;
 }
 
