@@ -95,8 +95,9 @@ TEST_CASE("routing by a directory of prefixes agrees with asking every cache") {
       const PromptPrefix prefix{depth * dice.between(0, (1 << depth) - 1), block * dice.between(0, depth)};
       const int tokens = prefix.tokens + dice.between(1, 2 * block);
       const auto cached_share = [&](int target) {
-        return std::max(caches[target * groups].match(prefix, tokens).reused,
-                        caches[(target + 1) * groups - 1].match(prefix, tokens).reused) /
+        const int first = target * groups;
+        return std::max(caches[first].match(prefix, tokens).reused,
+                        caches[first + groups - 1].match(prefix, tokens).reused) /
                static_cast<double>(tokens);
       };
       const int target = plain.choose(cached_share);
