@@ -4,8 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <mutex>
-
 namespace rackcast {
 namespace {
 

@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <functional>
 #include <list>
+#include <mutex>
 #include <thread>
 
 namespace rackcast {

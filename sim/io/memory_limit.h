@@ -5,6 +5,7 @@
 #include <chrono>
 #include <filesystem>
 #include <limits>
+#include <memory>
 #include <new>
 #include <string>
 
@@ -28,12 +29,12 @@ MemoryLimit cgroup_limit(const std::filesystem::path& root);
 /// of one candidate, so that its answer would depend on the machine.
 class OutOfMemory : public std::bad_alloc {
 public:
-  explicit OutOfMemory(const std::string& message) : message_(message) {}
-  [[nodiscard]] const char* what() const noexcept override { return message_.what(); }
+  explicit OutOfMemory(const std::string& message) : message_(std::make_shared<const std::string>(message)) {}
+  [[nodiscard]] const char* what() const noexcept override { return message_->c_str(); }
 
 private:
-  /// Unlike a string, it is copied without allocating.
-  std::runtime_error message_;
+  /// Shared, so that copying it allocates nothing.
+  std::shared_ptr<const std::string> message_;
 };
 
 /// For the user, whether or not it is an OutOfMemory.

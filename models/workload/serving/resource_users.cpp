@@ -40,38 +40,53 @@ void ResourceUsers::complete() {
       add({fabric}, {job});
     }
   }
-  std::ranges::sort(uses_, {}, [](const auto& use) { return std::pair{use.first, use.second.job}; });
+  std::ranges::sort(uses_, {},
+                    [this](const auto& use) { return std::pair{use.first, turn_of(use.second.job)}; });
 }
 
 ResourceUsers::Rivals ResourceUsers::rivals_for(std::span<const Resource> resources, User user) {
   if (!std::exchange(complete_, true)) {
     complete();
   }
-  Rivals rivals;
+  Rivals rivals{.of_job = user.job};
   for (const Resource resource : resources) {
-    for (const auto& [used, other] :
-         std::ranges::equal_range(uses_, resource, {}, &std::pair<Resource, User>::first)) {
-      if (other.job == user.job && other.allowed_for) {
-        continue;
-      }
-      if (other.job == user.job && other != user) {
-        return {user.job}; // It is there for as long as the user is.
-      }
-      if (other != user) {
-        rivals.push_back(other.job);
-      }
+    const auto all = std::ranges::equal_range(uses_, resource, {}, &std::pair<Resource, User>::first);
+    const auto own = std::ranges::equal_range(all, turn_of(user.job), {},
+                                              [this](const auto& use) { return turn_of(use.second.job); });
+    if (std::ranges::any_of(
+            own, [user](const auto& use) { return !use.second.allowed_for && use.second != user; })) {
+      return {.first = user.job}; // It is there for as long as the user is.
+    }
+    if (own.size() < all.size()) {
+      rivals.shared.push_back(all.begin() - uses_.begin());
     }
   }
-  std::ranges::sort(rivals, std::greater{}, [this](int job) { return std::pair{jobs_[job].start, job}; });
-  rivals.erase(std::ranges::unique(rivals).begin(), rivals.end());
+  find_first(rivals);
   return rivals;
 }
 
-Time ResourceUsers::first_start(Rivals& rivals) const {
-  while (!rivals.empty() && jobs_[rivals.back()].ended) {
-    rivals.pop_back();
+void ResourceUsers::find_first(Rivals& rivals) {
+  rivals.first.reset();
+  for (const std::size_t begin : rivals.shared) {
+    std::size_t& ended = ended_uses_[begin];
+    for (std::size_t use = begin + ended; use < uses_.size() && uses_[use].first == uses_[begin].first;
+         ++use) {
+      const int job = uses_[use].second.job;
+      if (jobs_[job].ended) {
+        ended += use == begin + ended ? 1 : 0;
+      } else if (job != rivals.of_job) {
+        rivals.first = std::min(turn_of(job), turn_of(rivals.first.value_or(job))).second;
+        break;
+      }
+    }
   }
-  return rivals.empty() ? Time::horizon() : jobs_[rivals.back()].start;
+}
+
+Time ResourceUsers::first_start(Rivals& rivals) {
+  if (rivals.first && jobs_[*rivals.first].ended) {
+    find_first(rivals);
+  }
+  return rivals.first ? jobs_[*rivals.first].start : Time::horizon();
 }
 
 Time ResourceUsers::next_fault(Time now) {

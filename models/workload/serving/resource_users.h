@@ -27,8 +27,14 @@ public:
     bool allowed_for = false;
     bool operator==(const User&) const = default;
   };
-  /// Jobs, with the first to start at the back.
-  using Rivals = std::vector<int>;
+  /// The jobs that use some resources. It refers to the resources, since very many jobs may share one.
+  struct Rivals {
+    /// The first to start that had not ended when last asked. Empty if there was none.
+    std::optional<int> first;
+    /// The job that they are the rivals of, and where the uses of each resource that it shares begin.
+    int of_job = 0;
+    std::vector<std::size_t> shared;
+  };
 
   /// `topology` outlives it.
   ResourceUsers(const Topology& topology, std::vector<Time> fault_times);
@@ -44,8 +50,8 @@ public:
   /// Once all is added: the jobs that use any of `resources`. That of `user` is one if another of its parts
   /// does.
   [[nodiscard]] Rivals rivals_for(std::span<const Resource> resources, User user);
-  /// The start of the first of them that has not ended, which may be past. Drops those that have.
-  [[nodiscard]] Time first_start(Rivals& rivals) const;
+  /// The start of the first of them that has not ended, which may be past.
+  [[nodiscard]] Time first_start(Rivals& rivals);
   /// The first time from `now` on at which a fault begins or ends. `now` never goes back.
   [[nodiscard]] Time next_fault(Time now);
 
@@ -58,14 +64,18 @@ private:
   };
 
   void complete();
+  [[nodiscard]] std::pair<Time, int> turn_of(int job) const { return {jobs_[job].start, job}; }
+  void find_first(Rivals& rivals);
 
   const Topology* topology_;
   /// The next at the back.
   std::vector<Time> fault_times_;
   std::vector<JobUse> jobs_;
   std::map<std::string, int> numbers_;
-  /// In order of resource, once complete.
+  /// In order of resource and then of start, once complete.
   std::vector<std::pair<Resource, User>> uses_;
+  /// By the first use of a shared resource: how many of its uses in a row are known to have ended.
+  std::map<std::size_t, std::size_t> ended_uses_;
   bool complete_ = false;
 };
 

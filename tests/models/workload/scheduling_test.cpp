@@ -1,7 +1,8 @@
 #include "models/workload/serving/decoding_set.h"
 #include "models/workload/serving/prefix_cache.h"
 #include "models/workload/serving/request_router.h"
-#include "tests/support/checks.h"
+#include "models/workload/serving/resource_users.h"
+#include "tests/support/clusters.h"
 #include "tests/support/property.h"
 
 #include <algorithm>
@@ -116,6 +117,40 @@ TEST_CASE("routing by a directory of prefixes agrees with asking every cache") {
         fast.add_load(holder / groups, -1);
         plain.add_load(holder / groups, -1);
       }
+    }
+  });
+}
+
+TEST_CASE("a job's first rival is the one that a scan of all jobs finds") {
+  const Topology topology{hosts_on(2, "")};
+  for_all(30, [&](Dice& dice) {
+    constexpr int jobs = 8;
+    constexpr int links = 4;
+    ResourceUsers users{topology, {}};
+    std::vector<Time> starts;
+    std::vector<std::vector<ResourceUsers::Resource>> used(jobs);
+    for (int job = 0; job < jobs; ++job) {
+      users.add_job(std::to_string(job), starts.emplace_back(Time::from_seconds(dice.between(0, 5))), {});
+      users.will_list_uses(std::to_string(job));
+      for (const int link : dice.distinct(dice.between(0, 2), links)) {
+        users.add(used[job].emplace_back(ResourceUsers::Resource::Kind::link, link), {job});
+      }
+    }
+    std::vector<ResourceUsers::Rivals> rivals(jobs);
+    for (int job = 0; job < jobs; ++job) {
+      rivals[job] = users.rivals_for(used[job], {job});
+    }
+    for (const int ending : dice.distinct(jobs, jobs)) {
+      const int job = dice.between(0, jobs - 1);
+      Time first = Time::horizon();
+      for (int other = 0; other < jobs; ++other) {
+        if (other != job && std::ranges::find_first_of(used[other], used[job]) != used[other].end()) {
+          first = std::min(first, starts[other]);
+        }
+      }
+      REQUIRE(users.first_start(rivals[job]) == first);
+      users.end_job(ending);
+      starts[ending] = Time::horizon();
     }
   });
 }
