@@ -42,6 +42,7 @@ ChunkGraph::ChunkGraph(const CollectivePlan& plan, Channel channel, int queue_pa
       hop.path = topology::Path{.connection = connection};
     }
   }
+  find_followers();
   count_waits();
   // Each plane's tree has its part of every slice.
   const bool in_trees =
@@ -52,18 +53,43 @@ ChunkGraph::ChunkGraph(const CollectivePlan& plan, Channel channel, int queue_pa
   }
 }
 
+void ChunkGraph::find_followers() {
+  const std::vector<Edge>& edges = schedule_.edges;
+  std::vector<std::vector<int>> latest_first(schedule_.nodes());
+  for (int edge = 0; edge < std::ssize(edges); ++edge) {
+    latest_first[edges[edge].from].push_back(edge);
+  }
+  for (std::vector<int>& leaving : latest_first) {
+    std::ranges::stable_sort(leaving, std::greater{}, [&edges](int edge) { return edges[edge].phase; });
+  }
+  stages_.reserve(edges.size());
+  for (const Edge& in : edges) {
+    const Hop& hop = hops_[stages_.size()];
+    Stage& stage =
+        stages_.emplace_back(Stage{.blocks = in.blocks,
+                                   .first_follower = static_cast<std::uint32_t>(followers_.size()),
+                                   .local_time = hop.path ? std::nullopt : std::optional{hop.latency}});
+    for (const int out : latest_first[in.to]) {
+      if (edges[out].phase < in.phase + (schedule_.stepwise ? 1 : 0)) {
+        break;
+      }
+      if (schedule_.carries(in, edges[out].blocks.first) || schedule_.carries(edges[out], in.blocks.first)) {
+        followers_.push_back(out);
+        ++stage.followers;
+      }
+    }
+  }
+}
+
 void ChunkGraph::count_waits() {
-  latest_first_.resize(schedule_.nodes());
-  for (int edge = 0; edge < std::ssize(hops_); ++edge) {
-    hops_[edge].first_message = std::ssize(waits_);
-    waits_.resize(waits_.size() + schedule_.edges[edge].blocks.count);
-    latest_first_[schedule_.edges[edge].from].push_back(edge);
+  std::int64_t messages = 0;
+  for (Stage& stage : stages_) {
+    stage.first_message = messages;
+    messages += stage.blocks.count;
   }
-  for (std::vector<int>& edges : latest_first_) {
-    std::ranges::stable_sort(edges, std::greater{}, [this](int edge) { return schedule_.edges[edge].phase; });
-  }
+  waits_.resize(messages);
   for_each_message([this](int edge, int block) {
-    for_each_follower(edge, block, [this, block](int follower) { ++waits_[message(follower, block)]; });
+    for_each_follower(edge, block, [this](int /*follower*/, std::int64_t message) { ++waits_[message]; });
   });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/collective/chunks/channels.h"
+#include "models/network/network.h"
 
 #include <limits>
 
@@ -22,8 +23,16 @@ public:
     Time wire;
     /// Of its queue pair.
     double credit = std::numeric_limits<double>::infinity();
-    /// Where its messages begin in waits().
-    std::int64_t first_message = 0;
+
+    /// That which carries `share` of a block across the fabric.
+    [[nodiscard]] network::Transfer message(double share) const {
+      return {.path = &*path,
+              .bytes = bytes * share,
+              .cap = cap,
+              .latency = latency,
+              .announced = true,
+              .credit = credit};
+    }
   };
 
   /// For one of the `queue_pairs` that share the channel's bytes.
@@ -34,20 +43,18 @@ public:
   /// For each message of a slice, how many it waits for.
   [[nodiscard]] const std::vector<std::uint16_t>& waits() const { return waits_; }
   [[nodiscard]] std::int64_t message(int edge, int block) const {
-    const int offset = (block - schedule_.edges[edge].blocks.first + schedule_.blocks) % schedule_.blocks;
-    return hops_[edge].first_message + offset;
+    return stages_[edge].first_message + place_of(block, stages_[edge]);
   }
+  /// What a message takes that stays inside a domain; nothing if it crosses the fabric.
+  [[nodiscard]] const std::optional<Time>& local_time(int edge) const { return stages_[edge].local_time; }
 
-  /// Calls `visit(edge)` for each edge whose message of `block` waits for that of `arrived`.
+  /// Calls `visit(edge, message)` for each message of `block` that waits for that of `arrived`.
   template <class Visit>
   void for_each_follower(int arrived, int block, const Visit& visit) const {
-    const Edge& in = schedule_.edges[arrived];
-    for (const int out : latest_first_[in.to]) {
-      if (schedule_.edges[out].phase < in.phase + (schedule_.stepwise ? 1 : 0)) {
-        break;
-      }
-      if (schedule_.carries(schedule_.edges[out], block)) {
-        visit(out);
+    const Stage& in = stages_[arrived];
+    for (const int out : std::span{followers_}.subspan(in.first_follower, in.followers)) {
+      if (const int place = place_of(block, stages_[out]); place < stages_[out].blocks.count) {
+        visit(out, stages_[out].first_message + place);
       }
     }
   }
@@ -56,9 +63,10 @@ public:
   template <class Visit>
   void for_each_message(const Visit& visit) const {
     for (int edge = 0; edge < std::ssize(hops_); ++edge) {
-      const BlockRange blocks = schedule_.edges[edge].blocks;
+      const BlockRange blocks = stages_[edge].blocks;
       for (int offset = 0; offset < blocks.count; ++offset) {
-        visit(edge, (blocks.first + offset) % schedule_.blocks);
+        const int block = blocks.first + offset;
+        visit(edge, block < schedule_.blocks ? block : block - schedule_.blocks);
       }
     }
   }
@@ -69,6 +77,22 @@ public:
   Time interval;
 
 private:
+  /// All that is needed of an edge to follow a message, kept small since that is done so often.
+  struct Stage {
+    BlockRange blocks;
+    /// Where its messages begin in waits().
+    std::int64_t first_message = 0;
+    /// Its part of followers_.
+    std::uint32_t first_follower = 0;
+    std::uint32_t followers = 0;
+    std::optional<Time> local_time;
+  };
+
+  /// Counting from the edge's first block.
+  [[nodiscard]] int place_of(int block, const Stage& stage) const {
+    return block - stage.blocks.first + (block < stage.blocks.first ? schedule_.blocks : 0);
+  }
+  void find_followers();
   void count_waits();
   void cut(const CollectivePlan& plan, double block_bytes);
   void cap_connections(Time least_drain);
@@ -76,8 +100,9 @@ private:
 
   Schedule schedule_;
   std::vector<Hop> hops_;
-  /// By node: the edges that leave it, by falling phase.
-  std::vector<std::vector<int>> latest_first_;
+  std::vector<Stage> stages_;
+  /// For each edge in turn, those that wait for some of its blocks, by falling phase.
+  std::vector<int> followers_;
   std::vector<std::uint16_t> waits_;
 };
 

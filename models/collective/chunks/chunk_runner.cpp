@@ -7,11 +7,22 @@
 
 namespace rackcast::collective {
 
-void ChunkRunner::run(const ChunkGraph& graph, double share, Callback done) {
-  const std::int64_t slices =
-      std::clamp<std::int64_t>(round_up(std::llround(graph.slices * share), graph.window), 1, graph.slices);
+void ChunkRunner::run(const ChunkGraph& graph, double share, double left, Callback done) {
+  const bool ring = graph.schedule().lockstep;
+  share *= ring ? 1 : left;
+  const std::int64_t slices = std::clamp<std::int64_t>(
+      round_up(std::llround(graph.slices * share), ring ? graph.window : 1), 1, graph.slices);
   const std::int32_t stream = streams_.acquire();
   streams_[stream] = {.graph = &graph, .done = done, .slice_share = share / slices, .unstarted = slices};
+  if (ring && left < 1) {
+    // Smaller slices would pay the latency of every step again.
+    const std::int64_t window = std::min(graph.window, slices);
+    const double laps = left * static_cast<double>(slices) / static_cast<double>(window);
+    streams_[stream].unstarted = window * std::llround(std::ceil(laps));
+    streams_[stream].joined_slices = window;
+    streams_[stream].steps_past =
+        (std::ceil(laps) - laps) * static_cast<double>(graph.waits().size()) / graph.schedule().blocks;
+  }
   start_slices(stream);
 }
 
@@ -33,6 +44,8 @@ void ChunkRunner::start_slices(std::int32_t stream_id) {
     slice.stream = stream_id;
     slice.waits = graph.waits();
     slice.messages_left = std::ssize(slice.waits);
+    slice.steps_past = stream.joined_slices-- > 0 ? stream.steps_past : 0;
+    slice.messages_begun = 0;
     slice.end = now;
     graph.for_each_message([&](int edge, int block) {
       if (slice.waits[graph.message(edge, block)] == 0) {
@@ -51,10 +64,19 @@ void ChunkRunner::on_timer(std::int64_t stream) {
 /// A message inside a domain needs no event: it is followed at once to the next that crosses the fabric.
 void ChunkRunner::dispatch_ready() {
   for (std::size_t next = 0; next < ready_.size(); ++next) { // NOLINT(modernize-loop-convert): it grows
-    const Message message = ready_[next];
-    const ChunkGraph::Hop& hop = streams_[slices_[message.slice].stream].graph->hop(message.edge);
-    if (!hop.path) {
-      arrive(message, message.ready + hop.latency);
+    Message message = ready_[next];
+    Slice& slice = slices_[message.slice];
+    if (slice.steps_past > 0) [[unlikely]] {
+      // Those that are past arrive at once, so the messages come step by step, one for each block.
+      const std::int64_t step = slice.messages_begun++ / streams_[slice.stream].graph->schedule().blocks;
+      message.unsent = std::min(static_cast<double>(step + 1) - slice.steps_past, 1.0);
+      if (message.unsent <= 0) {
+        arrive(message, message.ready);
+        continue;
+      }
+    }
+    if (const std::optional<Time>& local = streams_[slice.stream].graph->local_time(message.edge)) {
+      arrive(message, message.ready + *local);
       continue;
     }
     const std::int32_t id = messages_.acquire();
@@ -71,13 +93,7 @@ void ChunkRunner::dispatch_ready() {
 void ChunkRunner::send(std::int64_t id) {
   const Message& message = messages_[id];
   const Stream& stream = streams_[slices_[message.slice].stream];
-  const ChunkGraph::Hop& hop = stream.graph->hop(message.edge);
-  network_->start({.path = &*hop.path,
-                   .bytes = hop.bytes * stream.slice_share,
-                   .cap = hop.cap,
-                   .latency = hop.latency,
-                   .announced = true,
-                   .credit = hop.credit},
+  network_->start(stream.graph->hop(message.edge).message(stream.slice_share * message.unsent),
                   Callback::to<&ChunkRunner::on_arrival>(this, id));
 }
 
@@ -90,8 +106,8 @@ void ChunkRunner::on_arrival(std::int64_t id) {
 void ChunkRunner::arrive(const Message& message, Time time) {
   Slice& slice = slices_[message.slice];
   const ChunkGraph& graph = *streams_[slice.stream].graph;
-  graph.for_each_follower(message.edge, message.block, [&](int follower) {
-    if (--slice.waits[graph.message(follower, message.block)] == 0) {
+  graph.for_each_follower(message.edge, message.block, [&](int follower, std::int64_t waiting) {
+    if (--slice.waits[waiting] == 0) {
       ready_.push_back({message.slice, follower, message.block, time});
     }
   });

@@ -11,8 +11,9 @@ class ChunkRunner {
 public:
   ChunkRunner(Engine& engine, network::Network& network) : engine_(&engine), network_(&network) {}
 
-  /// Moves `share` of the channel's bytes. `graph` outlives the run. Calls `done` from a later event.
-  void run(const ChunkGraph& graph, double share, Callback done);
+  /// Moves what is `left`, as a part of one, of `share` of the channel's bytes. `graph` outlives the run.
+  /// Calls `done` from a later event.
+  void run(const ChunkGraph& graph, double share, double left, Callback done);
 
 private:
   struct Stream {
@@ -22,6 +23,9 @@ private:
     double slice_share = 0;
     std::int64_t unstarted = 0;
     std::int64_t under_way = 0;
+    /// A ring is joined part of the way round: so many slices begin with so many steps already taken.
+    std::int64_t joined_slices = 0;
+    double steps_past = 0;
     Time next_start;
     bool timer_running = false;
   };
@@ -29,6 +33,9 @@ private:
     std::int32_t stream = 0;
     std::vector<std::uint16_t> waits;
     std::int64_t messages_left = 0;
+    /// The steps that it begins after, and the messages that have become ready so far if there are any.
+    double steps_past = 0;
+    std::int64_t messages_begun = 0;
     Time end;
   };
   struct Message {
@@ -37,6 +44,8 @@ private:
     int block = 0;
     /// When it may leave.
     Time ready;
+    /// Of its bytes.
+    double unsent = 1;
   };
 
   void start_slices(std::int32_t stream);

@@ -56,8 +56,7 @@ std::int64_t rounds_of(const CollectivePlan& plan, std::span<const ChunkGraph> c
 
 std::span<const Lane> FabricFeed::start(const CollectivePlan& plan, Callback done) {
   const std::int64_t expansion = expand(plan);
-  const std::int64_t rounds =
-      network_->recurrences() != nullptr ? rounds_of(plan, expansions_[expansion]->channels) : 1;
+  const std::int64_t rounds = memory_ != nullptr ? rounds_of(plan, expansions_[expansion]->channels) : 1;
   const std::int32_t id = feedings_.acquire();
   feedings_[id] = {.expansion = expansion,
                    .family = family_now(expansion),
@@ -71,17 +70,24 @@ std::span<const Lane> FabricFeed::start(const CollectivePlan& plan, Callback don
 void FabricFeed::start_round(std::int64_t id) {
   Feeding& feeding = feedings_[id];
   const Expansion& expansion = *expansions_[feeding.expansion];
-  std::optional<Time> known;
-  if (network::Recurrences* memory = network_->recurrences()) {
-    known = memory->begin(feeding.family, expansion.plan.call.size.real() / feeding.rounds,
-                          Callback::to<&FabricFeed::on_interrupted>(this, id));
-  }
-  if (known) {
-    feeding.began = engine_->now();
-    feeding.end = feeding.began + *known;
-    engine_->after(*known, Callback::to<&FabricFeed::on_waited>(this, id));
-  } else {
+  if (!expansion.pattern) {
     feed(id, 1);
+    return;
+  }
+  const CollectivePlan& plan = expansion.plan;
+  const double share = 1.0 / static_cast<double>(feeding.rounds);
+  feeding.episode = memory_->begin({.pattern = *expansion.pattern,
+                                    .share = share,
+                                    .family = feeding.family,
+                                    .size = plan.call.size.real() * share,
+                                    .on_wire = plan.call.size / plan.group->nic_rate()},
+                                   Callback::to<&FabricFeed::go_on>(this, id));
+  go_on(id);
+}
+
+void FabricFeed::go_on(std::int64_t id) {
+  if (const std::optional<double> left = memory_->left_to_send(feedings_[id].episode)) {
+    *left > 0 ? feed(id, *left) : end_round(id);
   }
 }
 
@@ -102,7 +108,28 @@ std::int64_t FabricFeed::expand(const CollectivePlan& plan) {
   }
   expansions_.push_back(std::make_unique<Expansion>(
       Expansion{plan, version, family, chunk_graphs(plan), lanes_off_fabric(plan)}));
+  if (memory_ != nullptr && !expansions_.back()->channels.empty()) {
+    describe(*expansions_.back());
+  }
   return by_group_.emplace(plan.group.get(), std::ssize(expansions_) - 1)->second;
+}
+
+void FabricFeed::describe(Expansion& expansion) {
+  std::vector<network::Recurrences::Messages> messages;
+  for (const ChunkGraph& channel : expansion.channels) {
+    const auto slices = static_cast<double>(channel.slices);
+    for (int edge = 0; edge < std::ssize(channel.schedule().edges); ++edge) {
+      if (channel.hop(edge).path) {
+        messages.push_back(
+            {channel.hop(edge).message(1 / slices), slices * channel.schedule().edges[edge].blocks.count});
+      }
+    }
+  }
+  expansion.pattern = memory_->describe(messages, [&](Engine& engine, network::Network& idle, bool paced) {
+    engine.observe([this] { engine_->poll(); });
+    return paced ? idle_times_.of_paced(expansion.channels, engine, idle)
+                 : time_of_streams(expansion.plan, expansion.channels, engine, idle);
+  });
 }
 
 /// Congestion may bind a call by bandwidth where its plan does not. A larger one is then bound by it too.
@@ -121,11 +148,12 @@ std::int64_t FabricFeed::family_now(std::int64_t id) const {
   return smallest->family;
 }
 
-void FabricFeed::feed(std::int64_t id, double share) {
+void FabricFeed::feed(std::int64_t id, double left) {
   const std::vector<ChunkGraph>& channels = expansions_[feedings_[id].expansion]->channels;
   feedings_[id].channels_left = channels.size();
   for (const ChunkGraph& channel : channels) {
-    chunks_.run(channel, share / feedings_[id].rounds, Callback::to<&FabricFeed::on_channel_done>(this, id));
+    chunks_.run(channel, 1.0 / static_cast<double>(feedings_[id].rounds), left,
+                Callback::to<&FabricFeed::on_channel_done>(this, id));
   }
   if (channels.empty()) { // A send between two ranks of one domain.
     engine_->after(Time{}, Callback::to<&FabricFeed::end_round>(this, id));
@@ -138,29 +166,10 @@ void FabricFeed::on_channel_done(std::int64_t id) {
   }
 }
 
-void FabricFeed::on_interrupted(std::int64_t id) {
-  const Time began = feedings_[id].began;
-  const Time end = *feedings_[id].end;
-  // What is left of a call would pay its whole latency again, so one that is nearly all latency runs out.
-  const CollectivePlan& plan = expansions_[feedings_[id].expansion]->plan;
-  const bool latency_bound = plan.call.size / plan.group->nic_rate() < (end - began) * 0.05;
-  if (end > engine_->now() && !latency_bound) {
-    feedings_[id].end.reset();
-    feed(id, (end - engine_->now()).seconds() / (end - began).seconds());
-  }
-}
-
-void FabricFeed::on_waited(std::int64_t id) {
-  if (feedings_[id].end == engine_->now()) {
-    end_round(id);
-  }
-}
-
 void FabricFeed::end_round(std::int64_t id) {
-  if (network::Recurrences* memory = network_->recurrences()) {
-    memory->end();
+  if (expansions_[feedings_[id].expansion]->pattern) {
+    memory_->end(feedings_[id].episode);
   }
-  feedings_[id].end.reset();
   if (++feedings_[id].rounds_done < feedings_[id].rounds) {
     start_round(id);
     return;

@@ -1,12 +1,13 @@
 #include "models/network/back_ends.h"
+#include "models/network/packet/episodes.h"
+#include "models/network/packet/recovery_time.h"
 #include "models/network/packet/sampler.h"
-#include "models/network/packet/shortcuts.h"
+#include "models/network/packet/steady_state.h"
 #include "models/network/packet/stripes.h"
 #include "models/network/packet/time_alone.h"
 #include "models/network/traffic_ledger.h"
 
 #include <cmath>
-#include <stdexcept>
 
 namespace rackcast::network::packet {
 namespace {
@@ -29,19 +30,21 @@ public:
     // A rare loss, which may cost a timeout, would escape any sample.
     if (!options.exact && settings_.needs.settling_time && settings_.routing_traits.repeats &&
         !settings_.selective_acks && settings_.loss_rate == 0) {
-      episodes_.emplace(engine, fabric_, undelivered_);
-      steady_.emplace(nics_, settings_, packet_time(topology.cluster().fabric));
+      const Time recovery = recovery_time(settings_, std::ranges::max(topology.cluster().fabric.link_rate));
+      episodes_.emplace(engine, nics_, wheel_, topology, settings_, recovery);
+      steady_.emplace(nics_, settings_, packet_time(topology.cluster().fabric), recovery);
     }
   }
 
   void start(const Transfer& transfer, Callback done) override {
-    const std::optional<Ends> ends = ends_of(*transfer.path);
+    const std::optional<Ends> ends = ends_of(*transfer.path, topology_);
     if (!ends) {
       fluid_->start(transfer, done);
       return;
     }
-    if (episodes_ && !transfer.announced) {
-      episodes_->interrupt();
+    const bool stranger = episodes_ && !transfer.announced;
+    if (stranger) {
+      episodes_->begin_stranger();
     }
     const std::int32_t id = crossings_.acquire();
     Crossing& crossing = crossings_[id];
@@ -53,13 +56,14 @@ public:
     crossing.done = done;
     crossing.history = transfer.history;
     crossing.parts_left = 1;
+    crossing.stranger = stranger;
     start_legs(id, transfer);
     ++undelivered_;
     push_now(Event::post, id);
   }
 
   [[nodiscard]] Time least_packet_time(const Transfer& transfer) override {
-    const std::optional<Ends> ends = ends_of(*transfer.path);
+    const std::optional<Ends> ends = ends_of(*transfer.path, topology_);
     if (!ends) {
       return {};
     }
@@ -151,24 +155,10 @@ private:
     Callback done;
     RateHistory* history = nullptr;
     int parts_left = 0;
+    /// Whether the episodes know of it only as unannounced.
+    bool stranger = false;
     std::unique_ptr<topology::Path> legs;
   };
-
-  [[nodiscard]] std::optional<Ends> ends_of(const topology::Path& path) const {
-    if (const auto nics = path.connection ? topology_.nics_of(*path.connection) : std::nullopt) {
-      return Ends{nics->first, nics->second, path.connection->flow, none, path.connection->traffic_class};
-    }
-    if (std::ranges::none_of(path.links, [this](const topology::LinkShare& share) {
-          return topology_.on_fabric(share.link);
-        })) {
-      return std::nullopt;
-    }
-    if (path.links.size() > 1) {
-      throw std::logic_error("the packet back end was given a sum of connections");
-    }
-    const topology::Connection tag = path.connection.value_or(topology::Connection{});
-    return Ends{none, none, tag.flow, path.links.front().link, tag.traffic_class};
-  }
 
   [[nodiscard]] Time propagation(QueuePairId id) const {
     Time total;
@@ -240,6 +230,9 @@ private:
   void on_part_done(std::int64_t id) {
     if (--crossings_[id].parts_left == 0) {
       const Callback done = crossings_[id].done;
+      if (crossings_[id].stranger) {
+        episodes_->end_stranger();
+      }
       crossings_.release(static_cast<std::int32_t>(id));
       done();
     }

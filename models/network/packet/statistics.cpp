@@ -9,16 +9,6 @@
 namespace rackcast::network::packet {
 namespace {
 
-void add_port(PortCounts& sum, const PortCounts& other, double factor) {
-  sum.bytes += factor * other.bytes;
-  sum.payload += factor * other.payload;
-  sum.blocked_s += factor * other.blocked_s;
-  sum.pause_frames += factor * other.pause_frames;
-  sum.marks += factor * other.marks;
-  sum.drops += factor * other.drops;
-  sum.trims += factor * other.trims;
-}
-
 void report_signals(const Record& record, const PortCounts& counts) {
   record.set("drops", std::llround(counts.drops));
   record.set("trims", std::llround(counts.trims));
@@ -103,11 +93,25 @@ void raise_peaks(Peaks& peaks, const Peaks& other) {
                          [](std::int64_t a, std::int64_t b) { return std::max(a, b); });
 }
 
+void PortCounts::add(const PortCounts& other, double factor) {
+  bytes += factor * other.bytes;
+  payload += factor * other.payload;
+  blocked_s += factor * other.blocked_s;
+  pause_frames += factor * other.pause_frames;
+  marks += factor * other.marks;
+  drops += factor * other.drops;
+  trims += factor * other.trims;
+}
+
 void Counts::add(const Counts& other, double factor) {
   ports.resize(other.ports.size());
   for (std::size_t i = 0; i < ports.size(); ++i) {
-    add_port(ports[i], other.ports[i], factor);
+    ports[i].add(other.ports[i], factor);
   }
+  add_totals(other, factor);
+}
+
+void Counts::add_totals(const Counts& other, double factor) {
   packet_hops += factor * other.packet_hops;
   retransmits += factor * other.retransmits;
   timeouts += factor * other.timeouts;
@@ -116,31 +120,55 @@ void Counts::add(const Counts& other, double factor) {
 
 // A few packets wait wherever flows meet; 32 of them is a standing queue.
 Statistics::Statistics(int ports, const Settings& settings)
-    : congested_depth_(std::int64_t{32} * settings.largest_packet), histories_(ports),
-      port_histories_(ports) {
+    : congested_depth_(std::int64_t{32} * settings.largest_packet), histories_(ports), port_histories_(ports),
+      window_peaks_(ports + 1), episode_peaks_(ports + 1) {
   counts.ports.resize(ports);
   inferred.ports.resize(ports);
 }
 
-Peaks Statistics::take_peaks(Lap lap) {
-  Peaks latest(histories_.size() + 1);
-  std::ranges::transform(histories_, latest.begin(), &DepthHistory::take_lap);
-  latest.back() = paused_history_.take_lap();
-  for (Peaks& peaks : laps_) {
-    raise_peaks(peaks, latest);
+void Statistics::note_congestion(LinkId port, Time time) {
+  if (first_congested_ == none || time < first_congested_at_) {
+    first_congested_ = port;
+    first_congested_at_ = time;
   }
-  return std::exchange(laps_[static_cast<std::size_t>(lap)], {});
+}
+
+void Statistics::close_lap(LinkId port) {
+  const std::int64_t peak = (port == all_ports() ? paused_history_ : histories_[port]).take_lap();
+  window_peaks_[port] = std::max(window_peaks_[port], peak);
+  episode_peaks_[port] = std::max(episode_peaks_[port], peak);
+}
+
+Peaks Statistics::take_window_peaks() {
+  for (LinkId port = 0; port <= all_ports(); ++port) {
+    close_lap(port);
+  }
+  return std::exchange(window_peaks_, Peaks(window_peaks_.size()));
+}
+
+std::int64_t& Statistics::episode_peak(LinkId port) {
+  close_lap(port);
+  return episode_peaks_[port];
 }
 
 void Statistics::infer(const Counts& measured, double factor, const Peaks& peaks, Time from, Time to) {
-  inferred.add(measured, factor);
-  for (std::size_t port = 0; port < histories_.size(); ++port) {
-    if (measured.ports[port].bytes > 0 || measured.ports[port].blocked_s > 0) {
-      port_histories_[port].add(from, to, measured.ports[port], factor);
-      histories_[port].raise(from, to, peaks[port]);
-    }
+  for (LinkId port = 0; port < all_ports(); ++port) {
+    infer(port, measured.ports[port], factor, peaks[port], from, to);
   }
-  paused_history_.raise(from, to, peaks.back());
+  infer_totals(measured, factor, peaks.back(), from, to);
+}
+
+void Statistics::infer(LinkId port, const PortCounts& measured, double factor, std::int64_t peak, Time from,
+                       Time to) {
+  inferred.ports[port].add(measured, factor);
+  port_histories_[port].add(from, to, measured, factor);
+  histories_[port].raise(from, to, peak);
+}
+
+void Statistics::infer_totals(const Counts& measured, double factor, std::int64_t most_paused, Time from,
+                              Time to) {
+  inferred.add_totals(measured, factor);
+  paused_history_.raise(from, to, most_paused);
 }
 
 void Statistics::report_series(const Record& port, LinkId link, Time end) const {
@@ -164,7 +192,7 @@ void Statistics::report(const Record& network, const Counts& simulated, const to
   all.add(inferred, 1);
   PortCounts total;
   for (const PortCounts& port : all.ports) {
-    add_port(total, port, 1);
+    total.add(port, 1);
   }
   network.set("packet_hops", std::llround(all.packet_hops));
   network.set("skipped_packet_hops", std::llround(inferred.packet_hops));

@@ -6,7 +6,6 @@
 #include "sim/units.h"
 
 #include <algorithm>
-#include <array>
 #include <vector>
 
 namespace rackcast::network::packet {
@@ -57,6 +56,8 @@ struct PortCounts {
   double marks = 0;
   double drops = 0;
   double trims = 0;
+
+  void add(const PortCounts& other, double factor);
 };
 
 struct Counts {
@@ -67,6 +68,8 @@ struct Counts {
   double watchdog_trips = 0;
 
   void add(const Counts& other, double factor);
+  /// Leaves the ports as they are.
+  void add_totals(const Counts& other, double factor);
 };
 
 /// Some of a port's counts over time.
@@ -90,11 +93,13 @@ public:
   /// The queue of a switch's port has changed. `now` is on the packets' clock.
   void record_depth(LinkId port, Time now, std::int64_t depth) {
     histories_[port].record(now + skipped, depth);
-    if (first_congested_ == none && depth > congested_depth_) [[unlikely]] {
-      first_congested_ = port;
-      first_congested_at_ = now + skipped;
+    if (first_congested_ == none && is_standing(depth)) [[unlikely]] {
+      note_congestion(port, now + skipped);
     }
   }
+  [[nodiscard]] bool is_standing(std::int64_t depth) const { return depth > congested_depth_; }
+  /// A port has had a standing queue, at a time on the run's clock.
+  void note_congestion(LinkId port, Time time);
 
   /// A port's queue has been stopped, by PFC or for want of credits, or has been let go.
   void record_pause(Time now, bool paused) {
@@ -104,12 +109,19 @@ public:
   [[nodiscard]] const DepthHistory& history(LinkId port) const { return histories_[port]; }
   [[nodiscard]] PortHistory& port_history(LinkId port) { return port_histories_[port]; }
 
-  /// Each shortcut measures in laps of its own.
-  enum class Lap { episode, window };
-  /// Those since the last call for that kind of lap.
-  Peaks take_peaks(Lap lap);
-  /// A shortcut has stood in for `factor` times `counts` in a span of the run's clock, with these peaks.
+  /// As an index of Peaks, the count of paused queues.
+  [[nodiscard]] LinkId all_ports() const { return static_cast<LinkId>(histories_.size()); }
+  /// Each shortcut measures peaks in laps of its own. These are since the last call.
+  Peaks take_window_peaks();
+  /// This is since the caller last cleared it.
+  std::int64_t& episode_peak(LinkId port);
+
+  /// A shortcut has stood in for `factor` times what was measured, in a span of the run's clock, with these
+  /// peaks.
   void infer(const Counts& measured, double factor, const Peaks& peaks, Time from, Time to);
+  /// The same in parts.
+  void infer(LinkId port, const PortCounts& measured, double factor, std::int64_t peak, Time from, Time to);
+  void infer_totals(const Counts& measured, double factor, std::int64_t most_paused, Time from, Time to);
 
   /// `simulated` is `counts` with what is still open, such as a pause, added.
   void report(const Record& network, const Counts& simulated, const topology::Graph& graph, Time end) const;
@@ -122,12 +134,14 @@ public:
   Time skipped;
 
 private:
+  void close_lap(LinkId port);
   void report_series(const Record& port, LinkId link, Time end) const;
 
   std::int64_t congested_depth_;
   std::vector<DepthHistory> histories_;
   std::vector<PortHistory> port_histories_;
-  std::array<Peaks, 2> laps_;
+  Peaks window_peaks_;
+  Peaks episode_peaks_;
   std::int64_t paused_ = 0;
   DepthHistory paused_history_;
   LinkId first_congested_ = none;

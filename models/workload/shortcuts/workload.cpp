@@ -1,5 +1,6 @@
 #include "models/workload/shortcuts/workload.h"
 
+#include "models/network/recurrences.h"
 #include "models/workload/graph/deadlock.h"
 #include "models/workload/graph/kernel_census.h"
 #include "models/workload/graph/op_watcher.h"
@@ -7,6 +8,26 @@
 #include <algorithm>
 
 namespace rackcast::workload {
+namespace {
+
+/// Of the busiest program.
+Time compute_time(const Script& script) {
+  std::vector<Time> block_times(script.blocks.size());
+  std::ranges::transform(script.blocks, block_times.begin(),
+                         [&script](const Block& block) { return script.kernel_time(block); });
+  Time longest;
+  for (const Program& program : script.programs) {
+    Time sum;
+    for (std::int64_t step = 0; step < program.steps; ++step) {
+      const int block = program.block_at(step);
+      sum += block == Program::skip ? Time{} : block_times[block];
+    }
+    longest = std::max(longest, sum);
+  }
+  return longest;
+}
+
+} // namespace
 
 Workload::Workload(Script script, RankMap rank_map, const Environment& environment, bool exact)
     : script_(std::move(script)), rank_map_(std::move(rank_map)), environment_(environment),
@@ -25,6 +46,10 @@ void Workload::start(Callback done, int times) {
   done_ = done;
   times_ = times;
   run_times_.clear();
+  if (network::Recurrences* memory = environment_.network.recurrences();
+      memory != nullptr && environment_.only_job) {
+    memory->expect_compute(compute_time(script_) * times);
+  }
   begin_run();
 }
 

@@ -1,93 +1,13 @@
-#include "models/network/packet/shortcuts.h"
-
-#include "sim/statistics.h"
+#include "models/network/packet/steady_state.h"
 
 #include <cmath>
 
 namespace rackcast::network::packet {
-namespace {
 
-/// The standard error of the mean, relative to it.
-double uncertainty_of(std::span<const double> values) {
-  const double mean = mean_of(values);
-  double squares = 0;
-  for (const double value : values) {
-    squares += (value - mean) * (value - mean);
-  }
-  const auto count = static_cast<double>(values.size());
-  return std::sqrt(squares / (count - 1) / count) / mean;
+SteadyState::SteadyState(Nics& nics, const Settings& settings, Time packet_time, Time recovery)
+    : nics_(nics), recovery_(recovery),
+      first_window_(std::max(packet_time * 1000, *settings.needs.settling_time * 8)), window_(first_window_) {
 }
-
-} // namespace
-
-std::optional<Time> Episodes::begin(std::int64_t key, double size, Callback interrupted) {
-  interrupt();
-  if (++open_ > 1 || undelivered_ > 0) {
-    return std::nullopt;
-  }
-  alone_ = &histories_[key];
-  began_ = engine_.now();
-  size_ = size;
-  const std::vector<double>& seconds = alone_->seconds;
-  // Two runs may agree by chance, so they must agree closely.
-  if (seconds.size() < 2 || uncertainty_of(seconds) > (seconds.size() < 3 ? 0.002 : 0.01)) {
-    before_ = counts_so_far();
-    std::ignore = fabric_.statistics.take_peaks(Statistics::Lap::episode);
-    return std::nullopt;
-  }
-  interrupted_ = interrupted;
-  duration_ = Time::from_seconds(mean_of(seconds) * size);
-  return duration_;
-}
-
-void Episodes::end() {
-  --open_;
-  if (duration_) {
-    stop_reusing();
-  } else if (alone_ != nullptr) {
-    alone_->seconds.push_back((engine_.now() - began_).seconds() / size_);
-    alone_->counts.add(counts_so_far(), 1 / size_);
-    alone_->counts.add(before_, -1 / size_);
-    raise_peaks(alone_->peaks, fabric_.statistics.take_peaks(Statistics::Lap::episode));
-  }
-  alone_ = nullptr;
-}
-
-Counts Episodes::counts_so_far() const {
-  Counts counts = fabric_.counts();
-  counts.add(fabric_.statistics.inferred, 1);
-  return counts;
-}
-
-void Episodes::interrupt() {
-  const bool reusing = duration_.has_value();
-  if (reusing) {
-    stop_reusing();
-  }
-  alone_ = nullptr;
-  if (reusing) {
-    interrupted_();
-  }
-}
-
-void Episodes::forget() {
-  interrupt();
-  histories_.clear();
-}
-
-/// The packets' clock has stood still, so that senders do not take the time for a lull in which to recover.
-void Episodes::stop_reusing() {
-  const Time elapsed = engine_.now() - began_;
-  const auto runs = static_cast<double>(alone_->seconds.size());
-  fabric_.statistics.infer(alone_->counts, size_ * elapsed.seconds() / duration_->seconds() / runs,
-                           alone_->peaks, began_, engine_.now());
-  fabric_.statistics.skipped += elapsed;
-  duration_.reset();
-}
-
-SteadyState::SteadyState(Nics& nics, const Settings& settings, Time packet_time)
-    : nics_(nics), first_window_(std::max(packet_time * 1000, *settings.needs.settling_time * 8)),
-      window_(first_window_) {}
 
 void SteadyState::look(Time now, std::int64_t events) {
   constexpr double skip_per_time_measured = 16;
@@ -97,7 +17,7 @@ void SteadyState::look(Time now, std::int64_t events) {
     looks_.erase(looks_.begin());
   }
   Look& latest = looks_.emplace_back(Look{now, nics_.fabric.counts()});
-  latest.peaks = nics_.fabric.statistics.take_peaks(Statistics::Lap::window);
+  latest.peaks = nics_.fabric.statistics.take_window_peaks();
   for (const QueuePair& pair : nics_.queue_pairs()) {
     latest.progress.push_back({pair.sender.extent, pair.receiver.arrivals.expected()});
   }
@@ -117,6 +37,10 @@ bool SteadyState::settled() {
   const Look& middle = looks_[1];
   const Look& last = looks_[2];
   if (last.counts.retransmits > first.counts.retransmits || last.progress.size() > first.progress.size()) {
+    return false;
+  }
+  if (last.time - first.time < recovery_ && !std::ranges::equal(first.counts.ports, last.counts.ports, {},
+                                                                &PortCounts::marks, &PortCounts::marks)) {
     return false;
   }
   flows_.clear();
