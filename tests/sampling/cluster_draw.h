@@ -48,6 +48,7 @@ private:
     } else if (base != "pcie-l40s") {
       node.maybe("interior", "nvswitch|mesh|pairs|pcie", 5);
     }
+    forwards_ = gpus_ == 1 || nics_ == 1 || (nvswitch && node.text().find("interior") == std::string::npos);
     return node.maybe("gpudirect_rdma", "false", 8)
         .maybe("cpus", "1|2|4", 8)
         .maybe("pcie_switches", "0|1|2|4", 8)
@@ -74,8 +75,12 @@ private:
 
   void wire(Mapping& fabric) {
     topology_ = dice_.one_of("rail|rail|fat-tree|fat-tree|single-switch|dragonfly|torus|imported");
+    topology_ = topology_ == "rail" && forwards_ && dice_.one_in(2) ? "rail-only" : topology_;
     fabric.set("topology", topology_ == "imported" ? cabling().text() : topology_);
-    if (topology_ == "rail" || topology_ == "fat-tree") {
+    if (topology_ != "imported") {
+      fabric.maybe("planes", "2|3|4", 6);
+    }
+    if (topology_ == "rail" || topology_ == "rail-only" || topology_ == "fat-tree") {
       fabric.pick("switch_ports", nodes_ * nics_ > 32 ? "8|10|16|64" : "4|6|8|16|64")
           .maybe("oversubscription", "1.5|2|3|[2, 2]");
     } else if (topology_ == "dragonfly" && (nodes_ * nics_ < 6 || dice_.one_in(2))) {
@@ -132,6 +137,8 @@ private:
   int gpus_ = 1;
   int nics_ = 1;
   int nodes_ = 1;
+  /// Whether a node can carry traffic between its rails.
+  bool forwards_ = false;
   std::string topology_;
 };
 

@@ -70,18 +70,19 @@ private:
   /// Forcing NVLS is refused for a service whose ranks lie unevenly over nodes.
   Mapping nccl(bool may_force_nvls = true) {
     std::string algorithms = "ring|tree|pat";
-    const bool infiniband = topology_.fabric_kind() == catalog::FabricKind::infiniband;
-    algorithms += infiniband ? "|sharp" : "";
+    // On a rail-only fabric, SHARP needs ranks on the same rails of every node.
+    const bool sharp = topology_.fabric_kind() == catalog::FabricKind::infiniband && !topology_.rail_only();
+    algorithms += sharp ? "|sharp" : "";
     if (node_.interior == catalog::Interior::nvswitch && node_.gpu.generation.nvswitch_reduces &&
         !confined_) {
-      algorithms += infiniband && may_force_nvls ? "|nvls_tree|nvls" : "|nvls_tree";
+      algorithms += sharp && may_force_nvls ? "|nvls_tree|nvls" : "|nvls_tree";
     }
     return Mapping{dice_}
         .maybe("algorithm", algorithms, 4)
         .maybe("protocol", "LL|LL128|Simple", 6)
         .maybe("channels", "1|3|8|32", 6)
         .maybe("queue_pairs", "2|4", 8)
-        .maybe("pxn", "false", 8)
+        .maybe("pxn", topology_.rail_only() ? "true" : "false", 8)
         .maybe("nvls", "false", 8)
         .maybe("sharp", "true", 8)
         .maybe("schedule", fixture("pair.yaml"), 16)
