@@ -34,10 +34,9 @@ std::int64_t least_links(const catalog::ClusterSpec& cluster) {
 }
 
 MemoryPart memory_for_links(std::int64_t links) {
-  // Its capacity, and its count in the ledger.
-  constexpr double beside_each = sizeof(Rate) + sizeof(double);
-  return {static_cast<double>(links) * (sizeof(Link) + beside_each), "the cluster's links",
-          "simulate fewer nodes"};
+  // Half of its cable, its capacity, and its count in the ledger.
+  constexpr double for_link = sizeof(Link) / 2.0 + sizeof(Rate) + sizeof(double);
+  return {static_cast<double>(links) * for_link, "the cluster's links", "simulate fewer nodes"};
 }
 
 } // namespace rackcast::topology

@@ -6,12 +6,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 namespace rackcast::topology {
 
 void Graph::reserve_cables(std::size_t count) {
-  links_.reserve(2 * count);
+  cables_.reserve(count);
   capacity_.reserve(2 * count);
 }
 
@@ -31,16 +30,16 @@ VertexId Graph::add_vertices(std::vector<std::string> names) {
 }
 
 void Graph::derate(LinkId physical, double fraction, Time more_latency) {
+  Link& cable = cables_[physical / 2];
+  cable.rate = cable.rate * fraction;
+  cable.latency += more_latency;
   for (const LinkId link : {physical, reverse(physical)}) {
-    links_[link].rate = links_[link].rate * fraction;
-    links_[link].latency += more_latency;
     capacity_[link] = capacity_[link] * fraction;
   }
 }
 
 LinkId Graph::add_cable(const Link& link, double efficiency) {
-  links_.push_back(link);
-  links_.push_back({link.to, link.from, link.rate, link.latency, link.kind, link.is_long});
+  cables_.push_back(link);
   capacity_.push_back(link.rate * efficiency);
   capacity_.push_back(link.rate * efficiency);
   return physical_links() - 2;
@@ -87,17 +86,15 @@ std::string Graph::link_name(LinkId link) const {
   if (link >= physical_links()) {
     return pools_[link - physical_links()].name;
   }
-  const Link& named = links_[link];
+  const Link named = typical(link);
   const std::string ends = fmt::format("{} > {}", vertex_name(named.from), vertex_name(named.to));
-  const auto ends_of = [this](LinkId id) { return std::pair{links_[id].from, links_[id].to}; };
-  if (by_ends_.size() != links_.size()) {
-    by_ends_.resize(links_.size());
-    std::iota(by_ends_.begin(), by_ends_.end(), 0);
-    std::ranges::stable_sort(by_ends_, {}, ends_of);
-  }
-  const auto parallel = std::ranges::equal_range(by_ends_, ends_of(link), {}, ends_of);
+  // A cable to a switch is looked for at its other end, which has few.
+  const bool backwards = named.to < named.from;
+  const LinkId own = backwards ? reverse(link) : link;
+  std::vector<LinkId> parallel = links_from(typical(own).from);
+  std::erase_if(parallel, [&](LinkId other) { return typical(other).to != typical(own).to; });
   return parallel.size() > 1
-             ? fmt::format("{}, cable {}", ends, std::ranges::find(parallel, link) - parallel.begin())
+             ? fmt::format("{}, cable {}", ends, std::ranges::find(parallel, own) - parallel.begin())
              : ends;
 }
 
@@ -137,11 +134,17 @@ std::string Graph::describe_vertices() const {
 }
 
 std::vector<LinkId> Graph::links_from(VertexId vertex) const {
-  std::vector<LinkId> found;
-  for (LinkId link = 0; link < physical_links(); ++link) {
-    if (links_[link].from == vertex) {
-      found.push_back(link);
+  constexpr LinkId none = -1;
+  if (std::ssize(next_from_) != physical_links() || std::ssize(first_from_) != vertex_count_) {
+    first_from_.assign(vertex_count_, none);
+    next_from_.resize(physical_links());
+    for (LinkId id = physical_links(); id-- > 0;) {
+      next_from_[id] = std::exchange(first_from_[link(id).from], id);
     }
+  }
+  std::vector<LinkId> found;
+  for (LinkId id = first_from_[vertex]; id != none; id = next_from_[id]) {
+    found.push_back(id);
   }
   return found;
 }

@@ -5,6 +5,7 @@
 #include <map>
 #include <span>
 #include <string>
+#include <utility>
 
 namespace rackcast::topology {
 
@@ -46,12 +47,18 @@ public:
   LinkId add_pool(std::string name, std::vector<LinkId> members, bool even);
 
   [[nodiscard]] int vertex_count() const { return vertex_count_; }
-  [[nodiscard]] int physical_links() const { return static_cast<int>(links_.size()); }
+  [[nodiscard]] int physical_links() const { return 2 * static_cast<int>(cables_.size()); }
   [[nodiscard]] int link_count() const { return static_cast<int>(capacity_.size()); }
-  [[nodiscard]] const Link& link(LinkId physical) const { return links_[physical]; }
+  [[nodiscard]] Link link(LinkId physical) const {
+    Link cable = cables_[static_cast<std::size_t>(physical) / 2];
+    if ((physical & 1) != 0) {
+      std::swap(cable.from, cable.to);
+    }
+    return cable;
+  }
   /// A physical link that stands for `link`: itself, or the first of a pool.
-  [[nodiscard]] const Link& typical(LinkId link) const {
-    return links_[link < physical_links() ? link : pools_[link - physical_links()].members.front()];
+  [[nodiscard]] Link typical(LinkId id) const {
+    return link(id < physical_links() ? id : pools_[id - physical_links()].members.front());
   }
   [[nodiscard]] std::span<const LinkId> pool_members(LinkId pool) const {
     return pools_[pool - physical_links()].members;
@@ -74,7 +81,7 @@ public:
   [[nodiscard]] std::optional<VertexId> find_vertex(std::string_view name) const;
   /// "gpu0 to gpu7, nic0 to nic7, ...", for an error message.
   [[nodiscard]] std::string describe_vertices() const;
-  /// Searches every link.
+  /// In rising order.
   [[nodiscard]] std::vector<LinkId> links_from(VertexId vertex) const;
 
   /// From `at` on, both directions of a cable have a fraction of their rate; zero is dead. Returns the links
@@ -121,9 +128,11 @@ private:
 
   std::vector<Family> families_;
   int vertex_count_ = 0;
-  std::vector<Link> links_;
-  /// Made when a link is first named: the links by their ends, and then by id.
-  mutable std::vector<LinkId> by_ends_;
+  /// Each as its first direction.
+  std::vector<Link> cables_;
+  /// Made when first needed: by vertex, the first link from it, and by link, the next from the same vertex.
+  mutable std::vector<LinkId> first_from_;
+  mutable std::vector<LinkId> next_from_;
   std::vector<Pool> pools_;
   std::vector<Rate> capacity_;
   /// Each link and pool that a fault has touched.

@@ -69,7 +69,8 @@ NodeInteriors::NodeInteriors(Graph& graph, const NumberedPool& pool, const Verti
     add_nvlinks(graph, index);
     if (index == 0) {
       links_per_node_ = graph.physical_links() - first_link;
-      constexpr int usual_tiers = 3;
+      // Room that stays unused is never touched, where growing would copy every cable.
+      constexpr int usual_tiers = 5;
       graph.reserve_cables(first_link / 2 + static_cast<std::size_t>(pool.nodes.count) *
                                                 (links_per_node_ / 2 + usual_tiers * *node_->nics + 1));
     }
