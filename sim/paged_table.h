@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <vector>
@@ -7,23 +8,26 @@
 namespace rackcast {
 
 /// A table by number, such as by LinkId, whose entries start as `Value{}`. It makes only the pages that are
-/// used, so a small job's table costs little on a large cluster.
+/// used, so a small job's table costs little on a large cluster. Entries never move.
 template <class Value>
 class PagedTable {
 public:
   Value& operator[](std::size_t index) {
-    if (index / page_size >= pages_.size()) {
-      pages_.resize(index / page_size + 1);
+    const std::size_t page = index / page_size;
+    if (page >= pages_.size() || !pages_[page]) [[unlikely]] {
+      make_page(page);
     }
-    std::unique_ptr<Page>& page = pages_[index / page_size];
-    if (!page) {
-      page = std::make_unique<Page>();
-    }
-    return (*page)[index % page_size];
+    return (*pages_[page])[index % page_size];
   }
 
 private:
-  static constexpr std::size_t page_size = 1024;
+  /// Apart, so that a look-up is inlined.
+  [[gnu::noinline]] void make_page(std::size_t page) {
+    pages_.resize(std::max(pages_.size(), page + 1));
+    pages_[page] = std::make_unique<Page>();
+  }
+
+  static constexpr std::size_t page_size = 256;
   using Page = std::array<Value, page_size>;
 
   std::vector<std::unique_ptr<Page>> pages_;

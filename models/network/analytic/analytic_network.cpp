@@ -1,6 +1,6 @@
 #include "models/network/back_ends.h"
 #include "models/network/fluid_network.h"
-#include "models/network/link_table.h"
+#include "sim/paged_table.h"
 #include "sim/pool.h"
 
 #include <algorithm>
@@ -144,7 +144,7 @@ private:
 
   Engine* engine_;
   const Topology* topology_;
-  LinkTable<Queue> queues_;
+  PagedTable<Queue> queues_;
   Pool<Entry> entries_;
 };
 

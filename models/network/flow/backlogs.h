@@ -1,7 +1,7 @@
 #pragma once
 
-#include "models/network/link_table.h"
 #include "models/topology/graph.h"
+#include "sim/paged_table.h"
 #include "sim/pool.h"
 
 #include <cmath>
@@ -119,7 +119,7 @@ private:
   double step_s_;
   Threshold threshold_;
   Pool<FlowState> flows_;
-  LinkTable<Port> ports_;
+  PagedTable<Port> ports_;
   /// By rank.
   std::map<int, Stage> stages_;
   std::unordered_map<topology::VertexId, double> switch_holds_;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "models/network/link_table.h"
 #include "models/topology/link_role.h"
+#include "sim/paged_table.h"
 
 #include <algorithm>
 
@@ -75,7 +75,7 @@ private:
   /// Whether every pool has them.
   bool private_slots_ = true;
   Rate fastest_nic_;
-  LinkTable<Kind> kinds_;
+  PagedTable<Kind> kinds_;
   std::vector<topology::LinkShare> kept_;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "models/network/link_table.h"
+#include "models/topology/path.h"
+#include "sim/paged_table.h"
 #include "sim/pool.h"
 
 #include <array>
@@ -188,7 +189,7 @@ private:
 
   std::span<const Rate> capacities_;
   bool from_scratch_;
-  LinkTable<Link> links_;
+  PagedTable<Link> links_;
   Pool<BusyLink> busy_;
   std::vector<Flow> flows_;
   /// Times their units. They are apart from the flows, since most searches read nothing else.
