@@ -23,7 +23,8 @@ namespace rackcast::collective {
 struct Shape {
   std::shared_ptr<const Layout> layout;
   std::map<std::pair<CollectiveOp, const WrittenSchedule*>, std::vector<Option>> options;
-  std::map<std::pair<const Algorithm*, CollectiveOp>, Profile> profiles;
+  /// Also by whether they are for one channel.
+  std::map<std::tuple<const Algorithm*, CollectiveOp, bool>, Profile> profiles;
 };
 
 struct PoolCosts {
@@ -165,19 +166,26 @@ private:
     return written != nullptr && written->thread_blocks ? &*written->thread_blocks : nullptr;
   }
 
+  const Profile& profile_for(const Option& option, const CollectiveCall& call, bool one_channel) {
+    return shape_->profiles
+        .try_emplace({option.algorithm, call.op, one_channel}, *option.algorithm, call.op, *group_,
+                     thread_blocks_for(call), one_channel)
+        .first->second;
+  }
+
   Candidate time_option(const Option& option, const CollectiveCall& call) {
     const ThreadBlocks* thread_blocks = thread_blocks_for(call);
-    const Profile& profile =
-        shape_->profiles
-            .try_emplace({option.algorithm, call.op}, *option.algorithm, call.op, *group_, thread_blocks)
-            .first->second;
+    const double worth = bytes_worth_a_channel(option, layout().ranks);
+    // The sum of one number over a whole job would otherwise keep a tree for each rail.
+    const bool one_channel = costs().overheads() && layout().rails > 1 && call.size.real() < worth &&
+                             !profile_for(option, call, true).uses_nvswitch();
+    const Profile& profile = profile_for(option, call, one_channel);
     const auto [wire, fresh] = wire_latencies_.try_emplace(&profile);
     if (fresh) {
       wire->second = profile.wire_latency(*group_);
     }
     TunedCall tuned{layout(), call.op, option.protocol, call.size.real()};
     int channels = profile.uses_nvswitch() ? layout().channels.nvls : layout().channels.collective;
-    const double worth = bytes_worth_a_channel(option, layout().ranks);
     if (thread_blocks != nullptr) {
       channels = 1; // Its one schedule holds all its channels.
     } else if (costs().overheads() && !profile.uses_nvswitch() && tuned.bytes < channels * worth) {
@@ -454,6 +462,10 @@ void Nccl::warn_of_idle_classes(Warnings& warnings) const {
 Communicator Nccl::communicator(std::span<const GpuId> ranks, std::uint64_t id,
                                 std::optional<PeerAllReduce> own, Purpose purpose) const {
   return Communicator{std::make_shared<Planner>(*state_, ranks, id, purpose, own)};
+}
+
+bool Nccl::on_packets() const {
+  return state_->settings.on_packets;
 }
 
 int Nccl::traffic_class(Purpose purpose) const {

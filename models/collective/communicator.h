@@ -42,6 +42,7 @@ public:
   [[nodiscard]] Communicator communicator(std::span<const GpuId> ranks, std::uint64_t id,
                                           std::optional<PeerAllReduce> own,
                                           Purpose purpose = Purpose::other) const;
+  [[nodiscard]] bool on_packets() const;
   /// For a connection of the job's own across the fabric.
   [[nodiscard]] int traffic_class(Purpose purpose) const;
 

@@ -60,6 +60,7 @@ struct CollectivePlan {
   int channels = 0;
 
   CollectiveCall call;
+  /// For channels_of(). A job that runs on no packets may drop it.
   std::shared_ptr<const Group> group;
   /// Channels take them in turn. Null for sends and receives.
   std::shared_ptr<const std::vector<Schedule>> schedules;

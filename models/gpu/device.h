@@ -41,7 +41,7 @@ public:
   void be_share_of(Device& whole);
   /// Leaves its kernels to `arbiter`.
   void take_seat(DeviceArbiter& arbiter, int seat);
-  void count_job() { ++jobs_; }
+  void admit_another_job() { several_jobs_ = true; }
 
   [[nodiscard]] Load load() const { return load_; }
   [[nodiscard]] double slowdown() const { return slowdown_; }
@@ -50,7 +50,7 @@ public:
   /// Whether its work waits for a VM's turns and pauses.
   [[nodiscard]] bool takes_turns() const { return arbiter_ != nullptr && arbiter_->in_turns(); }
   /// Whether the kernels of another job or share may run beside its own.
-  [[nodiscard]] bool contended() const { return jobs_ > 1 || (arbiter_ != nullptr && !takes_turns()); }
+  [[nodiscard]] bool contended() const { return several_jobs_ || (arbiter_ != nullptr && !takes_turns()); }
 
 private:
   struct Running {
@@ -75,7 +75,7 @@ private:
   std::int64_t version_ = 0;
   std::vector<double> later_slowdowns_;
   bool steady_ = true;
-  int jobs_ = 0;
+  bool several_jobs_ = false;
   std::vector<Device*> shares_;
   DeviceArbiter* arbiter_ = nullptr;
   int seat_ = 0;
@@ -94,6 +94,10 @@ public:
       device = std::make_unique<Device>(*engine_, spec_of(gpu));
     }
     return *device;
+  }
+  /// False for a GPU that nothing has used or slowed, which so need not be made.
+  [[nodiscard]] bool is_made(int gpu) const {
+    return are_shares() ? shares_.contains(gpu) : devices_[gpu] != nullptr;
   }
   [[nodiscard]] const GpuSpec& spec_of(int gpu) const;
   [[nodiscard]] bool are_shares() const { return gpu_ != nullptr; }

@@ -32,6 +32,8 @@ public:
   [[nodiscard]] VertexId switch_of(NicId nic, int plane = 0) const {
     return graph_->link(uplink(nic, plane)).to;
   }
+  /// The fabric's switches are the vertices from this one on.
+  [[nodiscard]] VertexId first_switch() const { return first_switch_; }
   /// Zero for a vertex that is no switch of the fabric.
   [[nodiscard]] int plane_of(VertexId at) const {
     return at < first_switch_ + plane_switches_ ? 0 : (at - first_switch_) / plane_switches_;

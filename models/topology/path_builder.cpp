@@ -24,7 +24,9 @@ struct Rerouting {
 
 namespace {
 constexpr std::int32_t empty_slot = -1;
-constexpr std::size_t fewest_slots = 64;
+/// The links of a send or two are found sooner by looking through them.
+constexpr std::size_t most_unindexed = 32;
+constexpr std::size_t fewest_slots = 8 * most_unindexed;
 } // namespace
 
 std::int32_t& LinkSum::slot(LinkId link) {
@@ -36,7 +38,13 @@ std::int32_t& LinkSum::slot(LinkId link) {
   return slots_[index];
 }
 
-void LinkSum::add(LinkId link, double weight) {
+std::size_t LinkSum::find_and_add(LinkId link, double weight) {
+  if (shares_.size() < most_unindexed) {
+    shares_.reserve(most_unindexed);
+    const std::size_t place = std::ranges::find(shares_, link, &LinkShare::link) - shares_.begin();
+    (place < shares_.size() ? shares_[place] : shares_.emplace_back(LinkShare{link, 0})).weight += weight;
+    return place;
+  }
   if (2 * shares_.size() >= slots_.size()) {
     slots_.assign(std::max(fewest_slots, 4 * slots_.size()), empty_slot);
     for (std::int32_t index = 0; index < std::ssize(shares_); ++index) {
@@ -50,6 +58,7 @@ void LinkSum::add(LinkId link, double weight) {
   } else {
     shares_[index].weight += weight;
   }
+  return index;
 }
 
 void LinkSum::add(std::span<const LinkShare> shares) {
@@ -66,8 +75,9 @@ std::vector<LinkShare> LinkSum::take() {
 }
 
 void RouteSum::add(const Route& route, double weight) {
-  for (const LinkId link : route.links) {
-    links_.add(link, weight);
+  for (std::size_t hop = 0; hop < route.links.size(); ++hop) {
+    std::size_t& place = last_places_[hop % last_places_.size()];
+    place = links_.add(route.links[hop], weight, place);
   }
   for (const LinkShare& share : route.shares) {
     links_.add(share.link, share.weight * weight);

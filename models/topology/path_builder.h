@@ -2,17 +2,27 @@
 
 #include "models/topology/topology.h"
 
+#include <array>
+
 namespace rackcast::topology {
 
 /// Weights by link, in the order that the links first came.
 class LinkSum {
 public:
-  void add(LinkId link, double weight);
+  /// Returns the link's place in the sum. Giving that as `guess` next time saves the search.
+  std::size_t add(LinkId link, double weight, std::size_t guess = 0) {
+    if (guess < shares_.size() && shares_[guess].link == link) {
+      shares_[guess].weight += weight;
+      return guess;
+    }
+    return find_and_add(link, weight);
+  }
   void add(std::span<const LinkShare> shares);
   /// Leaves it empty.
   [[nodiscard]] std::vector<LinkShare> take();
 
 private:
+  std::size_t find_and_add(LinkId link, double weight);
   std::int32_t& slot(LinkId link);
   std::vector<LinkShare> shares_;
   /// An open-addressed index into shares_, which a sum over all pairs looks up a hundred million times.
@@ -29,6 +39,8 @@ public:
 
 private:
   LinkSum links_;
+  /// The places of the last route's first links, which the next often shares.
+  std::array<std::size_t, 16> last_places_{};
   /// By last and first switch. They are followed through the fabric once, at the end.
   std::map<std::pair<VertexId, VertexId>, double> fans_;
 };

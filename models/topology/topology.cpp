@@ -227,7 +227,9 @@ std::pair<NicId, NicId> Topology::on_one_rail(NicId from, NicId to) const {
 }
 
 void Topology::route(const Connection& connection, Route& route) const {
+  constexpr std::size_t usual_most_links = 16;
   route.links.clear();
+  route.links.reserve(usual_most_links);
   route.shares.clear();
   route.latency = route.long_haul = {};
   route.detour = false;

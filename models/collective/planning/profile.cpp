@@ -3,6 +3,7 @@
 #include "models/collective/algorithms/schedule_file.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 namespace rackcast::collective {
@@ -16,12 +17,52 @@ int& hops_of_kind(Hops& hops, const topology::Connection& connection) {
   return to_switch ? hops.nvswitch : hops.local;
 }
 
+std::vector<Schedule> first_schedule(const Algorithm& algorithm, Layout layout, CollectiveOp op) {
+  layout.rails = 1;
+  std::vector<Schedule> schedules = algorithm.schedules(layout, op);
+  schedules.resize(1);
+  return schedules;
+}
+
+std::vector<std::vector<const Edge*>> edges_by_sender(const Schedule& schedule) {
+  std::vector<std::vector<const Edge*>> edges(schedule.nodes());
+  for (std::vector<const Edge*>& sent : edges) {
+    sent.reserve(schedule.edges.size() / edges.size());
+  }
+  for (const Edge& edge : schedule.edges) {
+    edges[edge.from].push_back(&edge);
+  }
+  return edges;
+}
+
+/// Calls `visit(edge, share)` for each edge. Where every rank sends in each of many steps, and their links
+/// would not stay in the processor's cache from one step to the next, it takes each sender through all the
+/// steps in turn. Shares are then rounded so that their sums do not depend on that order.
+template <class Visit>
+void for_each_share(const Schedule& schedule, const Visit& visit) {
+  constexpr int most_cached_ranks = 2048;
+  if (!schedule.stepwise || schedule.ranks <= most_cached_ranks) {
+    for (const Edge& edge : schedule.edges) {
+      visit(edge, schedule.share(edge));
+    }
+    return;
+  }
+  constexpr double grid = 0x1p44;
+  for (const std::vector<const Edge*>& sent : edges_by_sender(schedule)) {
+    for (const Edge* edge : sent) {
+      visit(*edge, std::round(schedule.share(*edge) * grid) / grid);
+    }
+  }
+}
+
 } // namespace
 
 Profile::Profile(const Algorithm& algorithm, CollectiveOp op, const Group& group,
-                 const ThreadBlocks* thread_blocks)
+                 const ThreadBlocks* thread_blocks, bool one_channel)
     : algorithm_(&algorithm), thread_blocks_(thread_blocks),
-      schedules_(std::make_shared<const std::vector<Schedule>>(algorithm.schedules(*group.layout, op))) {
+      schedules_(std::make_shared<const std::vector<Schedule>>(
+          one_channel ? first_schedule(algorithm, *group.layout, op)
+                      : algorithm.schedules(*group.layout, op))) {
   measure_ports(group);
   find_critical_path(group);
   measure_ranks(group);
@@ -41,14 +82,15 @@ void Profile::measure_ports(const Group& group) {
 void Profile::measure_ranks(const Group& group) {
   const Schedule& schedule = schedules_->front();
   std::vector<double> sent(schedule.nodes());
-  std::map<std::array<int, 3>, double> across;
+  // By sender, then by receiver and channel.
+  std::vector<std::map<std::pair<int, int>, double>> across(schedule.nodes());
   for (const Edge& edge : schedule.edges) {
     const double share = schedule.share(edge);
     sent[edge.from] += share;
     delivered_ += edge.to < schedule.ranks ? share : 0;
     if (crosses_fabric(group.connect(schedule, edge, 0))) {
       sent_across_ = std::max(
-          sent_across_, across[{edge.from, edge.to, schedule.own_channels > 0 ? edge.rail : 0}] += share);
+          sent_across_, across[edge.from][{edge.to, schedule.own_channels > 0 ? edge.rail : 0}] += share);
     }
   }
   if (thread_blocks_ != nullptr) {
@@ -131,9 +173,9 @@ std::vector<topology::Path> Profile::paths(const Group& group, int channels) con
   for (int channel = 0; channel < distinct; ++channel) {
     const Schedule& schedule = (*schedules_)[channel % schedule_count()];
     const int alike = channels / distinct + (channel < channels % distinct ? 1 : 0);
-    for (const Edge& edge : schedule.edges) {
-      group.add_to(builder, group.connect(schedule, edge, channel), alike * schedule.share(edge));
-    }
+    for_each_share(schedule, [&](const Edge& edge, double share) {
+      group.add_to(builder, group.connect(schedule, edge, channel), alike * share);
+    });
     paths.push_back(builder.take());
   }
   return paths;

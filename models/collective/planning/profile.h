@@ -11,8 +11,10 @@ struct ThreadBlocks;
 /// One algorithm's schedules for one op on one layout, and what they ask of the hardware.
 class Profile {
 public:
-  /// Any group of the layout gives the same profile. `thread_blocks` is null but for an MSCCL program.
-  Profile(const Algorithm& algorithm, CollectiveOp op, const Group& group, const ThreadBlocks* thread_blocks);
+  /// Any group of the layout gives the same profile. `thread_blocks` is null but for an MSCCL program. With
+  /// `one_channel`, it serves only calls that take one, and leaves out the schedules of the other rails.
+  Profile(const Algorithm& algorithm, CollectiveOp op, const Group& group, const ThreadBlocks* thread_blocks,
+          bool one_channel);
 
   [[nodiscard]] const Algorithm& algorithm() const { return *algorithm_; }
   [[nodiscard]] const std::shared_ptr<const std::vector<Schedule>>& schedules() const { return schedules_; }

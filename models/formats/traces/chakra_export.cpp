@@ -189,7 +189,8 @@ void ChakraRecorder::describe_call(ChakraNode& node, workload::RankId rank, cons
   const workload::GroupId id = rank_map_.group_of(rank, op.target);
   const collective::CollectivePlan& plan =
       rank_map_.groups()[id].plans[rank_map_.groups()[id].position_of(op.index)];
-  if (!plan.group) { // Chakra has no node for a copy to the host.
+  if (!plan.group &&
+      rank_map_.groups()[id].members.size() == 1) { // Chakra has no node for a copy to the host.
     node.name = script_.slot_names[op.target];
     node.is_pause = 1;
     describe_work_node(node, 0, script_.calls[op.index].size.real());

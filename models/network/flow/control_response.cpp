@@ -139,6 +139,7 @@ ControlResponse::ControlResponse(const Topology& topology, const NetworkOptions&
   options_.exact = true;
   if (*topology.cluster().fabric.pfc) {
     buffers_ = packet::shared_buffers(topology, packet::Settings{topology, *options.control});
+    buffers_ = {buffers_.begin() + topology.fabric().first_switch(), buffers_.end()};
   }
 }
 
@@ -156,7 +157,10 @@ bool ControlResponse::swings() const {
 }
 
 double ControlResponse::pause_threshold(topology::VertexId at, double held) const {
-  return buffers_.empty() ? HUGE_VAL : static_cast<double>(buffers_[at].pause_threshold(std::llround(held)));
+  return buffers_.empty()
+             ? HUGE_VAL
+             : static_cast<double>(
+                   buffers_[at - topology_->fabric().first_switch()].pause_threshold(std::llround(held)));
 }
 
 ControlResponse::Trial ControlResponse::run_trial(int senders) const {

@@ -52,7 +52,7 @@ private:
 
   const Topology* topology_;
   NetworkOptions options_;
-  /// By vertex. Empty without PFC.
+  /// By switch. Empty without PFC.
   std::vector<packet::SharedBuffer> buffers_;
   std::array<std::optional<Trial>, most_doublings + 1> trials_;
 };

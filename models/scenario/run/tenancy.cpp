@@ -70,7 +70,9 @@ std::vector<GpuId> Tenancy::place_whole(const JobEntry& entry, workload::Job& jo
           .fail(fmt::format("GPU {} is given over to {}; give this job a gpu_share too, or another GPU",
                             chosen[i], describe(layout_of(chosen[i]).partitions().front().first())));
     }
-    world_.devices[chosen[i]].count_job();
+    if (taken[chosen[i]]) {
+      world_.devices[chosen[i]].admit_another_job();
+    }
   }
   return chosen;
 }

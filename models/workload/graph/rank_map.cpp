@@ -54,6 +54,16 @@ std::vector<const topology::Path*> RankGroup::paths() const {
   return all;
 }
 
+bool RankGroup::stays_off_fabric(const Topology& topology) const {
+  const auto on_fabric = [&topology](const topology::LinkShare& share) {
+    return topology.on_fabric(share.link);
+  };
+  const std::vector<const topology::Path*> all = paths();
+  return !all.empty() && std::ranges::none_of(all, [&](const topology::Path* path) {
+    return std::ranges::any_of(path->links, on_fabric);
+  });
+}
+
 std::uint64_t timing_hash(const collective::CollectivePlan& plan) {
   return hash_of(plan.launch.picoseconds(), plan.floor.picoseconds(), plan.tail.picoseconds(), plan.load.sms,
                  plan.load.hbm_bytes_per_s);
@@ -105,7 +115,12 @@ void RankMap::plan_groups(const Script& script, const collective::Nccl& nccl, st
       group.plans = nccl.plan(gpus, hash_of(salt, slot, gpus[0]), calls,
                               purpose_of != nullptr ? purpose_of(slot) : collective::Purpose::other);
     }
-    std::ranges::for_each(group.plans, unload_if_tiny);
+    for (collective::CollectivePlan& plan : group.plans) {
+      unload_if_tiny(plan);
+      if (!nccl.on_packets()) {
+        plan.group.reset(); // Only packets need it, and a large job has millions.
+      }
+    }
   }
 }
 

@@ -31,6 +31,8 @@ struct RankGroup {
   [[nodiscard]] std::size_t position_of(int call) const;
   /// Each path of its plans, once.
   [[nodiscard]] std::vector<const topology::Path*> paths() const;
+  /// Whether it has paths, and none of them reaches the fabric.
+  [[nodiscard]] bool stays_off_fabric(const Topology& topology) const;
 };
 
 /// A barrier, or the sum of one number, costs latency and no bandwidth worth the name. Leaving its tree off

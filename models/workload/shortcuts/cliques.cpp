@@ -13,11 +13,8 @@ bool stays_local(const RankGroup& group, const RankMap& rank_map, const Topology
   const auto like_first = [&](const RankGroup::Member& member) {
     return rank_map.ranks()[member.rank].program == rank_map.ranks()[group.members[0].rank].program;
   };
-  const auto off_fabric = [&](const topology::Path* path) {
-    return std::ranges::none_of(
-        path->links, [&](const topology::LinkShare& share) { return topology.on_fabric(share.link); });
-  };
-  return std::ranges::all_of(group.members, like_first) && std::ranges::all_of(group.paths(), off_fabric);
+  return std::ranges::all_of(group.members, like_first) &&
+         (group.paths().empty() || group.stays_off_fabric(topology));
 }
 
 class CliqueFinder {

@@ -296,17 +296,21 @@ StageGpus TrainSpec::stages_on(const TrainLayout& layout, std::span<const GpuId>
 }
 
 JobFootprint TrainSpec::footprint(const RunScale& scale) const {
-  // Measured: its programs and result, and a rank's state with its part of the groups, plans and paths.
+  // Measured: its programs and result, a rank's part of the groups, plans and paths, and those of a pair of
+  // ranks in neighbouring stages. With `exact`, every rank also has its state in the executor.
   constexpr double for_job = 30e3;
-  constexpr double for_rank = 1200;
+  constexpr double for_pair = 600;
+  const double for_rank = scale.exact ? 1200 : 500;
   const Parallelism& parallel = config.parallel;
   const std::int64_t replica =
       std::max<std::int64_t>(std::int64_t{parallel.tp} * parallel.pp * parallel.cp, 1);
   const std::int64_t gpus = replica * (parallel.dp ? *parallel.dp : scale.offered_gpus / replica);
   // Each domain sends to another.
   const std::int64_t connections = scale.domains_of(gpus) - 1;
+  const double pairs_of_a_rank = 2 - 2.0 / std::max(parallel.pp, 1);
   return {gpus,
-          {{for_job + for_rank * static_cast<double>(gpus), "the ranks that train", "train on fewer GPUs"}},
+          {{for_job + (for_rank + pairs_of_a_rank * for_pair) * static_cast<double>(gpus),
+            "the ranks that train", "train on fewer GPUs"}},
           {.connections = static_cast<double>(connections)}};
 }
 

@@ -1,5 +1,8 @@
 #include "models/collective/chunks/channels.h"
 #include "tests/models/collective/planning.h"
+#include "tests/support/property.h"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -116,6 +119,21 @@ TEST_CASE("PXN keeps rings and all-to-alls on their rails") {
   }
 }
 
+void check_lanes_against_messages(const Planning& cluster, const CollectivePlan& plan) {
+  topology::PathBuilder plain{cluster.topology};
+  for (const auto& [schedule, connections, block_bytes, plane] : channels_of(plan)) {
+    for (std::size_t edge = 0; edge < connections.size(); ++edge) {
+      plan.group->add_to(plain, connections[edge], block_bytes[edge] * schedule.edges[edge].blocks.count);
+    }
+  }
+  const std::vector<double> merged = cluster.link_bytes(plan);
+  double worst = 0;
+  for (const topology::LinkShare& share : plain.take().links) {
+    worst = std::max(worst, std::abs(merged[share.link] / share.weight - 1));
+  }
+  CHECK(worst < 1e-9);
+}
+
 TEST_CASE("lanes put the same bytes on each link as the channels' messages one by one") {
   const auto shares =
       std::make_shared<const std::vector<double>>(std::vector{2.5, 0.0, 1.0, 0.5, 1.0, 1.5, 0.5});
@@ -125,24 +143,30 @@ TEST_CASE("lanes put the same bytes on each link as the channels' messages one b
         "{node: dgx-h100, nodes: 3, fabric: {switch_ports: 8, topology: fat-tree, routing: " + routing + "}}",
         "{queue_pairs: 3, protocol: simple}"};
     for (const CollectiveCall& call : {CollectiveCall{all_reduce, 1_GB},
+                                       {all_reduce, Bytes{96}},
                                        {reduce, 1_MB},
                                        {send_recv, 1_GB},
                                        {all_to_all, 1_GB},
                                        {all_to_all, 1_GB, shares},
                                        {all_to_all, 1_GB, shares, true}}) {
-      const CollectivePlan plan = cluster.plan(call, gpus);
-      topology::PathBuilder plain{cluster.topology};
-      for (const auto& [schedule, connections, block_bytes, plane] : channels_of(plan)) {
-        for (std::size_t edge = 0; edge < connections.size(); ++edge) {
-          plan.group->add_to(plain, connections[edge], block_bytes[edge] * schedule.edges[edge].blocks.count);
-        }
-      }
-      const std::vector<double> merged = cluster.link_bytes(plan);
-      for (const topology::LinkShare& share : plain.take().links) {
-        CHECK(merged[share.link] == near(share.weight));
-      }
+      check_lanes_against_messages(cluster, cluster.plan(call, gpus));
     }
   }
+}
+
+TEST_CASE("so do the lanes of a stepwise schedule over thousands of ranks, whose NICs get equal weights") {
+  for_all(2, [](Dice& dice) {
+    const Planning cluster{
+        fmt::format("{{node: {{base: dgx-h100, gpus: 1, nics: 1}}, nodes: {}}}", dice.between(2049, 2200)),
+        "{algorithm: pat, protocol: simple}"};
+    const CollectivePlan plan = cluster.plan({dice.one_in(2) ? reduce_scatter : all_gather, 1_GB});
+    check_lanes_against_messages(cluster, plan);
+    const std::vector<double> bytes = cluster.link_bytes(plan);
+    const auto received = [&](NicId nic) {
+      return bytes[topology::reverse(cluster.topology.fabric().uplink(nic))];
+    };
+    CHECK(received(dice.between(1, 2048)) == received(0));
+  });
 }
 
 TEST_CASE("an uneven all-to-all waits for its busiest receiver") {
