@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures Rackcast's speed and memory, beside SimGrid and ns-3 or beside another build, as Markdown."""
+"""Measures Rackcast's speed and memory, beside SimGrid, ns-3 and another build, as Markdown."""
 
 import argparse
 import platform
@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import SCENARIOS, SOURCE, BenchError, Programs, Run
+from measure import OTHER_BUILD_LIMIT_S, SCENARIOS, SOURCE, BenchError, Programs, Run
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,13 @@ Rows = Iterator[Row]
 
 def gap(run: Run, reference_s: float) -> float:
     return abs(float(run.result["time_s"]) / reference_s - 1)
+
+
+def times(run: Run, smaller: Run, what: str) -> str:
+    note = f"{run.cpu_s / smaller.cpu_s:.1f} times {what}"
+    if run.other and smaller.other:
+        note += f" (other build: {run.other.cpu_s / smaller.other.cpu_s:.1f})"
+    return note
 
 
 def flows(programs: Programs) -> Rows:
@@ -74,18 +81,30 @@ def training(programs: Programs) -> Rows:
     deepseek = programs.simulate("deepseek-v3")
     yield Row("DeepSeek-V3, 4,096 GPUs, uneven routing", deepseek)
     yield Row("Llama-3 70B, 1,024 GPUs", programs.simulate("llama3-70b"))
-    yield Row("Llama-3 405B, 16,384 GPUs", llama_405b(programs, 16384))
+    small = llama_405b(programs, 16384)
+    yield Row("Llama-3 405B, 16,384 GPUs", small)
     faults = "faults=[{gpu: 3, slowdown: 1.5}, {link: [leaf0, spine0], capacity: 0}]"
     yield Row(
         "... with a slow GPU and a dead link", llama_405b(programs, 16384, faults)
     )
-    yield Row("Llama-3 405B, 131,072 GPUs", llama_405b(programs, 131072))
+    thin = llama_405b(programs, 16384, "cluster.fabric.oversubscription=8")
+    yield Row("... oversubscribed 8 to 1, so that every replica runs", thin)
+    large = llama_405b(programs, 131072)
+    yield Row("Llama-3 405B, 131,072 GPUs", large, times(large, small, "16,384 GPUs"))
+    for work, scenario in (
+        ("Llama-3 70B, 1,048,576 GPUs", "million-gpus"),
+        ("DeepSeek-V3, 16,384 GPUs, DeepEP and DualPipe", "deepseek-v3-dualpipe"),
+    ):
+        run = programs.simulate(scenario)
+        yield Row(work, run, times(run, large, "the 405B on 131,072 GPUs"))
+
+
+def hops_per_s(run: Run) -> float:
+    return float(run.result["network"]["packet_hops"]) / run.cpu_s
 
 
 def hop_rate(run: Run) -> str:
-    return (
-        f"{run.result['network']['packet_hops'] / run.cpu_s / 1e6:.1f} million hops/s"
-    )
+    return f"{hops_per_s(run) / 1e6:.1f} million hops/s"
 
 
 def packets(programs: Programs) -> Rows:
@@ -95,6 +114,11 @@ def packets(programs: Programs) -> Rows:
     note = f"step times differ by {gap(quick, exact.result['time_s']):.2%}"
     yield Row("... with `--exact`", exact, note)
 
+    yield Row(
+        "All-reduce of 1 GiB on packets, 512 GPUs",
+        programs.simulate("packet-all-reduce"),
+    )
+
     small = programs.simulate("packet-permutation", exact=True)
     yield Row("Packet permutation, 128 hosts, `--exact`", small, hop_rate(small))
     scale = ("cluster.nodes=1024", "cluster.fabric.switch_ports=16")
@@ -102,7 +126,10 @@ def packets(programs: Programs) -> Rows:
     yield Row("... at 1,024 hosts", large, hop_rate(large))
     if programs.has_peer("bench-ns3", "libns3-dev"):
         ns3 = programs.run_peer("bench-ns3")
-        note = f"{int(ns3.output) / ns3.cpu_s / 1e6:.2f} million hops/s"
+        rate = int(ns3.output) / ns3.cpu_s
+        note = f"{rate / 1e6:.2f} million hops/s; Rackcast has {hops_per_s(small) / rate:.1f} times that"
+        if small.other:
+            note += f" (other build: {hops_per_s(small.other) / rate:.1f})"
         yield Row("Bare forwarding in ns-3", ns3, note)
 
 
@@ -135,7 +162,59 @@ def traces(programs: Programs) -> Rows:
         yield Row("... and replaying it", programs.run("run", str(trace), "--json"))
 
 
+def many_jobs(programs: Programs, count: int) -> Run:
+    job = "  - collective: {op: all_reduce, size: 1MB, ranks: 8}\n"
+    with tempfile.NamedTemporaryFile("w", suffix=".yaml") as scenario:
+        scenario.write(
+            f"cluster: {{node: dgx-h100, nodes: {count}}}\njobs:\n{job * count}"
+        )
+        scenario.flush()
+        return programs.run("run", scenario.name, "--json")
+
+
 def growth(programs: Programs) -> Rows:
+    runs = [
+        programs.simulate(
+            "uneven-all-to-all",
+            f"cluster.nodes={ranks // 8}",
+            f"jobs.0.traffic.ranks={ranks}",
+        )
+        for ranks in (32, 64, 128)
+    ]
+    for ranks, run, before in zip((64, 128), runs[1:], runs, strict=False):
+        yield Row(
+            f"Uneven all-to-all, {ranks} ranks",
+            run,
+            times(run, before, "a quarter of the flows"),
+        )
+    for kind in ("infiniband", "roce"):
+        tenth, run = (
+            programs.simulate(
+                "uneven-incast", f"cluster.nodes={nodes}", f"cluster.fabric.kind={kind}"
+            )
+            for nodes in (128, 1280)
+        )
+        yield Row(
+            f"Uneven incast, 10,240 ranks, {kind}",
+            run,
+            times(run, tenth, "a tenth of them"),
+        )
+    tenth, run = (
+        programs.simulate(
+            "least-loaded",
+            f"cluster.nodes={replicas // 8}",
+            f"jobs.0.serve.replicas={replicas}",
+            f"jobs.0.serve.requests.count={10 * replicas}",
+        )
+        for replicas in (3200, 32000)
+    )
+    yield Row(
+        "Least-loaded routing, 32,000 replicas",
+        run,
+        times(run, tenth, "a tenth of them"),
+    )
+    tenth, run = (many_jobs(programs, count) for count in (2000, 20000))
+    yield Row("20,000 listed jobs", run, times(run, tenth, "a tenth of them"))
     for gpus in (1024 << doublings for doublings in range(8)):
         run = llama_405b(programs, gpus)
         note = f"{run.cpu_s / gpus * 1e6:.0f} us a GPU; {run.result['engine']['events']:,} events"
@@ -148,8 +227,8 @@ GROUPS: dict[str, Callable[[Programs], Rows]] = {
 }
 HEADING = "| Work | CPU time | Peak memory | Notes |\n|---|--:|--:|---|"
 COMPARISON_HEADING = (
-    "| Work | CPU time | Other build | Ratio | Peak memory | Other build | Ratio |\n"
-    "|---|--:|--:|--:|--:|--:|--:|"
+    "| Work | CPU time | Other build | Ratio | Peak memory | Other build | Ratio | Notes |\n"
+    "|---|--:|--:|--:|--:|--:|--:|---|"
 )
 
 
@@ -161,15 +240,17 @@ def peak_memory(run: Run) -> str:
     return f"{run.peak_bytes / 1e6:,.0f} MB"
 
 
-def line(row: Row) -> str:
+def line(row: Row, compared: bool) -> str:
     ours, other = row.run, row.run.other
-    if other is None:
-        cells = [cpu_time(ours), peak_memory(ours), row.note]
+    if not compared:
+        cells = [cpu_time(ours), peak_memory(ours)]
+    elif other is None:
+        cells = [cpu_time(ours), "", "", peak_memory(ours), "", ""]
     else:
         cells = [cpu_time(ours), cpu_time(other), f"{ours.cpu_s / other.cpu_s:.2f}"]
         cells += [peak_memory(ours), peak_memory(other)]
         cells += [f"{ours.peak_bytes / other.peak_bytes:.2f}"]
-    return f"| {' | '.join([row.work, *cells])} |"
+    return f"| {' | '.join([row.work, *cells, row.note])} |"
 
 
 def processor() -> str:
@@ -190,7 +271,7 @@ def main() -> None:
         type=Path,
         metavar="PATH",
         help="another rackcast program, or its build folder: runs each case with both builds in turn, and prints "
-        "this build's figures over the other's; builds nothing, and skips SimGrid and ns-3",
+        f"this build's figures over the other's, which has none where it fails or takes over {OTHER_BUILD_LIMIT_S} s",
     )
     parser.add_argument("--repeats", type=int, default=3, help="runs of each case")
     options = parser.parse_args()
@@ -201,7 +282,7 @@ def main() -> None:
     print(COMPARISON_HEADING if options.against else HEADING)
     for name in options.only:
         for row in GROUPS[name](programs):
-            print(line(row), flush=True)
+            print(line(row, bool(options.against)), flush=True)
 
 
 if __name__ == "__main__":

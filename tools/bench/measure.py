@@ -1,5 +1,6 @@
 """Builds and runs one program at a time, and takes its CPU time and peak memory."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -13,6 +14,7 @@ from typing import Any
 
 SCENARIOS = Path(__file__).resolve().parent / "scenarios"
 SOURCE = SCENARIOS.parents[2]
+OTHER_BUILD_LIMIT_S = 120
 
 
 class BenchError(Exception):
@@ -26,7 +28,7 @@ class Run:
     peak_bytes: int
     output: str
     other: "Run | None" = None
-    """The same case on the build that this one is compared with."""
+    """The same case on the build that this one is compared with, if that finished it."""
 
     @property
     def result(self) -> Any:
@@ -55,14 +57,14 @@ def measure(command: Sequence[str], stdin: str) -> Run:
 def fastest(
     commands: Sequence[Sequence[str]], repeats: int, stdin: str = ""
 ) -> list[Run]:
-    """The fastest run of each command. A command that takes over a minute is not repeated."""
+    """The fastest run of each command. None is repeated once one has taken half a minute."""
     runs: list[list[Run]] = [[] for _ in commands]
     turns = list(zip(commands, runs, strict=True))
     print(*commands[0], file=sys.stderr)
     for _ in range(max(repeats, 1)):
         for command, done in turns:
             done.append(measure(command, stdin))
-        if runs[0][0].cpu_s > 60:
+        if any(done[0].cpu_s > 30 for done in runs):
             break
         # Taking turns in alternate order spreads a change in the machine's load over all commands.
         turns.reverse()
@@ -89,18 +91,15 @@ class Programs:
         if against:
             other = against / "rackcast" if against.is_dir() else against
             self.rackcasts.append(other.absolute())
-        else:
-            # Configuring again finds a peer that was installed since the last build.
-            cmake("-S", str(SOURCE), "-B", str(build))
-            cmake("--build", str(build), "--target", "rackcast")
+        # Configuring again finds a peer that was installed since the last build.
+        cmake("-S", str(SOURCE), "-B", str(build))
+        cmake("--build", str(build), "--target", "rackcast")
         for program in self.rackcasts:
             if not program.is_file():
                 raise BenchError(f"{program} does not exist; build it first")
 
     def has_peer(self, name: str, package: str) -> bool:
-        """Builds the peer, if its package is installed. A comparison of two builds has no peers."""
-        if len(self.rackcasts) > 1:
-            return False
+        """Builds the peer, if its package is installed."""
         targets = (self.build / "CMakeFiles/TargetDirectories.txt").read_text()
         if f"/{name}.dir" not in targets:
             print(f"bench: {name} is not run; install {package}", file=sys.stderr)
@@ -112,9 +111,14 @@ class Programs:
         return fastest([[str(self.build / name), *arguments]], self.repeats, stdin)[0]
 
     def run(self, *arguments: str) -> Run:
-        commands = [[str(program), *arguments] for program in self.rackcasts]
-        ours, *others = fastest(commands, self.repeats)
-        return replace(ours, other=others[0]) if others else ours
+        own, *others = [[str(program), *arguments] for program in self.rackcasts]
+        if others:
+            limited = ["timeout", str(OTHER_BUILD_LIMIT_S), *others[0]]
+            # If the failure was this build's, it comes again below.
+            with contextlib.suppress(BenchError):
+                ours, other = fastest([own, limited], self.repeats)
+                return replace(ours, other=other)
+        return fastest([own], self.repeats)[0]
 
     def simulate(self, scenario: str, *settings: str, exact: bool = False) -> Run:
         flags = [word for setting in settings for word in ("--set", setting)]
