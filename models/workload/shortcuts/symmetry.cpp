@@ -4,6 +4,7 @@
 #include "sim/hash.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <unordered_map>
 #include <utility>
@@ -13,6 +14,17 @@ namespace {
 
 using Colour = std::uint64_t;
 
+/// A colour is a hash already, so one round of mixing is enough.
+Colour weighted(Colour colour, double weight) {
+  return mix(colour ^ std::bit_cast<Colour>(weight));
+}
+
+/// A GPU whose speed will change is like no other.
+Colour speed_of(GpuId gpu, gpu::Devices& devices) {
+  const bool made = devices.is_made(gpu);
+  return hash_of(made ? devices[gpu].slowdown() : 1.0, made && !devices[gpu].steady() ? gpu : -1);
+}
+
 /// Things of equal colour, with classes numbered in order of first appearance.
 struct Classes {
   std::vector<int> class_of;
@@ -21,8 +33,9 @@ struct Classes {
 
   explicit Classes(const std::vector<Colour>& colours) {
     std::unordered_map<Colour, int> numbers;
+    class_of.reserve(colours.size());
     for (int i = 0; i < std::ssize(colours); ++i) {
-      const auto [entry, fresh] = numbers.try_emplace(colours[i], first.size());
+      const auto [entry, fresh] = numbers.try_emplace(colours[i], static_cast<int>(first.size()));
       if (fresh) {
         first.push_back(i);
         size.push_back(0);
@@ -35,11 +48,18 @@ struct Classes {
 
 class Refinement {
 public:
-  Refinement(const RankMap& rank_map, const Environment& environment)
-      : rank_map_(rank_map), environment_(environment), link_numbers_(environment.topology.link_count(), -1) {
+  Refinement(const RankMap& rank_map, const Environment& environment, PairRoutes routes)
+      : rank_map_(rank_map), environment_(environment), routes_(routes),
+        link_numbers_(environment.topology.link_count(), -1) {
+    for (LinkId link = 0; routes == PairRoutes::dropped && link < environment.topology.link_count(); ++link) {
+      between_switches_.push_back(joins_switches(environment.topology, link));
+    }
+    ranks_.reserve(rank_map.ranks().size());
+    groups_.reserve(rank_map.groups().size());
+    link_ids_.reserve(link_numbers_.size());
+    links_.reserve(link_numbers_.size());
     for (const Rank& rank : rank_map.ranks()) {
-      const gpu::Device& device = environment.devices[rank.gpu];
-      ranks_.push_back(hash_of(rank.program, device.slowdown(), device.steady() ? -1 : rank.gpu));
+      ranks_.push_back(hash_of(rank.program, speed_of(rank.gpu, environment.devices)));
     }
     for (const RankGroup& group : rank_map.groups()) {
       colour_group(group);
@@ -86,15 +106,30 @@ private:
   struct Use {
     const topology::Path* path;
     GroupId group;
+    bool drops_route;
     Colour colour;
   };
+
+  [[nodiscard]] bool drops_route(const RankGroup& group) const {
+    return routes_ == PairRoutes::dropped && is_pair(group);
+  }
+
+  /// Calls `visit(link, weight)`.
+  template <class Visit>
+  void for_each_kept(const topology::Path& path, bool drops_route, const Visit& visit) const {
+    for (const auto& [link, weight] : path.links) {
+      if (!drops_route || !between_switches_[link]) {
+        visit(link, weight);
+      }
+    }
+  }
 
   void colour_group(const RankGroup& group) {
     const std::size_t first_use = uses_.size();
     for (const topology::Path* path : group.paths()) {
-      uses_.push_back({path, static_cast<GroupId>(groups_.size()), 0});
-      std::ranges::for_each(
-          path->links, [this](LinkId link) { colour_link(link); }, &topology::LinkShare::link);
+      const Use& use = uses_.emplace_back(Use{path, static_cast<GroupId>(groups_.size()), drops_route(group),
+                                              drops_route(group) ? slowest_on_route(*path) : 0});
+      for_each_kept(*path, use.drops_route, [this](LinkId link, double /*weight*/) { colour_link(link); });
     }
     Colour colour = 0;
     for (std::size_t i = 0; i < group.plans.size(); ++i) {
@@ -105,6 +140,16 @@ private:
       }
     }
     groups_.push_back(colour);
+  }
+
+  /// A route over a damaged cable is unlike the others by more than chance.
+  [[nodiscard]] Colour slowest_on_route(const topology::Path& path) const {
+    Rate slowest = Rate::unlimited();
+    for (const topology::LinkShare& share : path.links) {
+      slowest = between_switches_[share.link] ? std::min(slowest, environment_.topology.capacity(share.link))
+                                              : slowest;
+    }
+    return hash_of(slowest.bytes_per_s());
   }
 
   void colour_link(LinkId id) {
@@ -125,12 +170,12 @@ private:
     std::vector<Colour> group_parts(groups_.size());
     for (const Use& use : uses_) {
       Colour colour = hash_of(use.colour, groups_[use.group]);
-      for (const topology::LinkShare& share : use.path->links) {
-        colour += hash_of(links_[link_numbers_[share.link]], share.weight);
-      }
-      for (const topology::LinkShare& share : use.path->links) {
-        link_users[link_numbers_[share.link]] += hash_of(colour, share.weight);
-      }
+      for_each_kept(*use.path, use.drops_route, [&](LinkId link, double weight) {
+        colour += weighted(links_[link_numbers_[link]], weight);
+      });
+      for_each_kept(*use.path, use.drops_route, [&](LinkId link, double weight) {
+        link_users[link_numbers_[link]] += weighted(colour, weight);
+      });
       group_parts[use.group] += mix(colour);
     }
     std::ranges::transform(links_, link_users, links_.begin(), hash_of<Colour, Colour>);
@@ -150,12 +195,12 @@ private:
   }
 
   /// One link of a class carries its share of what all the `copies` of the group send.
-  [[nodiscard]] std::shared_ptr<const topology::Path> fold_path(const topology::Path& path, int copies,
-                                                                const Classes& links) const {
+  [[nodiscard]] std::shared_ptr<const topology::Path> fold_path(const topology::Path& path, bool drops_route,
+                                                                int copies, const Classes& links) const {
     std::map<int, double> weights;
-    for (const topology::LinkShare& share : path.links) {
-      weights[links.class_of[link_numbers_[share.link]]] += share.weight;
-    }
+    for_each_kept(path, drops_route, [&](LinkId link, double weight) {
+      weights[links.class_of[link_numbers_[link]]] += weight;
+    });
     topology::Path folded{.latency = path.latency};
     for (const auto& [link, weight] : weights) {
       folded.links.push_back({link_ids_[links.first[link]], weight * copies / links.size[link]});
@@ -175,7 +220,7 @@ private:
     for (collective::CollectivePlan& plan : folded.plans) {
       for (collective::Lane& lane : plan.lanes) {
         std::shared_ptr<const topology::Path>& path = paths[lane.path.get()];
-        path = path ? path : fold_path(*lane.path, copies, links);
+        path = path ? path : fold_path(*lane.path, drops_route(group), copies, links);
         lane.path = path;
       }
     }
@@ -184,6 +229,9 @@ private:
 
   const RankMap& rank_map_;
   const Environment& environment_;
+  PairRoutes routes_;
+  /// By link. Empty while routes are kept.
+  std::vector<bool> between_switches_;
   std::vector<Colour> ranks_;
   std::vector<Colour> groups_;
   /// Only the links in use have a number and a colour.
@@ -195,12 +243,13 @@ private:
 
 } // namespace
 
-std::optional<FoldedRanks> fold_alike(const RankMap& rank_map, const Environment& environment) {
+std::optional<FoldedRanks> fold_alike(const RankMap& rank_map, const Environment& environment,
+                                      PairRoutes routes) {
   if (!environment.only_job || !environment.network.fluid() || environment.topology.will_change() ||
       environment.topology.takes_detours()) {
     return std::nullopt;
   }
-  Refinement refinement{rank_map, environment};
+  Refinement refinement{rank_map, environment, routes};
   return refinement.settle() ? std::optional{refinement.fold()} : std::nullopt;
 }
 

@@ -4,6 +4,7 @@
 #include "models/workload/graph/deadlock.h"
 #include "models/workload/graph/kernel_census.h"
 #include "models/workload/graph/op_watcher.h"
+#include "models/workload/shortcuts/replicas.h"
 
 #include <algorithm>
 
@@ -27,11 +28,17 @@ Time compute_time(const Script& script) {
   return longest;
 }
 
+std::optional<FoldedRanks> fold(const Script& script, const RankMap& rank_map,
+                                const Environment& environment) {
+  std::optional<FoldedRanks> folded = fold_replicas(script, rank_map, environment);
+  return folded ? std::move(folded) : fold_alike(rank_map, environment, PairRoutes::kept);
+}
+
 } // namespace
 
 Workload::Workload(Script script, RankMap rank_map, const Environment& environment, bool exact)
     : script_(std::move(script)), rank_map_(std::move(rank_map)), environment_(environment),
-      folded_(exact ? std::nullopt : fold_alike(rank_map_, environment_)),
+      folded_(exact ? std::nullopt : fold(script_, rank_map_, environment_)),
       executor_(script_, running_ranks(), environment.engine, environment.devices, environment.runner) {
   if (environment.watcher != nullptr) {
     executor_.watch(

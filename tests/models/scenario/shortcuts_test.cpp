@@ -126,6 +126,57 @@ TEST_CASE("on random scenarios the shortcuts stay within 0.5% of --exact") {
   MESSAGE("the largest difference in step time is ", 100 * worst, "%");
 }
 
+/// 1,024 GPUs under ECMP, in 64 or more replicas of a short pipeline.
+Settings hashed_replicas(Dice& dice) {
+  const int tp = dice.item_of(std::vector{1, 4, 8});
+  const int chunks = dice.between(1, 2);
+  const std::string faults =
+      dice.one_of("[]|[]|[{gpu: 9, slowdown: 1.05}]|[{link: [leaf0, spine0], capacity: 0}]|"
+                  "[{link: [leaf0, spine0], capacity: 0.02}]");
+  return {{"seed", std::to_string(dice.seed())},
+          {"cluster.nodes", "128"},
+          {"cluster.fabric",
+           fmt::format("{{routing: ecmp, kind: {}, topology: {}, switch_ports: {}}}",
+                       dice.one_of("infiniband|roce"), dice.one_of("rail|fat-tree"), dice.one_of("64|32"))},
+          {"faults", faults},
+          {".model", fmt::format("{{base: llama3-405b, layers: {}}}", 2 * chunks)},
+          {".check_memory", "false"},
+          {".seq_len", "32768"},
+          {".recompute", "full"},
+          {".global_batch", std::to_string(1024 / tp)},
+          {".parallel",
+           fmt::format("{{tp: {}, pp: 2, virtual_stages: {}, zero_stage: {}}}", tp, chunks, dice.below(4))}};
+}
+
+TEST_CASE("replicas that differ only in their routes are folded, within 1% of --exact") {
+  int folded = 0;
+  const int cases = for_all(4, [&](Dice& dice) {
+    const Scenario scenario = small_training(hashed_replicas(dice));
+    INFO(scenario.yaml());
+    const Result quick = simulate(scenario);
+    const Result exact = simulate(scenario, {.exact = true});
+    CHECK(quick.number("jobs.0.step_time_s") == near(exact.number("jobs.0.step_time_s"), 0.01));
+    CHECK(breakdown_sum(quick) == near(quick.number("jobs.0.step_time_s"), 1e-9));
+    for (const std::string bytes : {"network.delivered_bytes", "network.busiest_links.0.bytes"}) {
+      CHECK(quick.number(bytes) == near(exact.number(bytes), 1e-9));
+    }
+    // Each of 1,024 ranks would end four passes and two messages, and each message takes four events.
+    folded += quick.number("engine.events") < exact.number("engine.events") / 20 ? 1 : 0;
+  });
+  CHECK(2 * folded >= cases);
+}
+
+TEST_CASE("replicas whose messages would collide for much of the step are all simulated") {
+  const Scenario scenario = small_training(
+      {{"cluster.nodes", "128"},
+       {"cluster.fabric", "{routing: ecmp, topology: fat-tree, switch_ports: 32, oversubscription: 15}"},
+       {".model.layers", "2"},
+       {".global_batch", "2048"},
+       {".parallel", "{tp: 1, pp: 2}"}});
+  CHECK(simulate(scenario).number("jobs.0.step_time_s") ==
+        near(simulate(scenario, {.exact = true}).number("jobs.0.step_time_s"), 0.002));
+}
+
 TEST_CASE("the shortcuts save events, and a slow GPU or ECMP does not undo that") {
   const Settings job{{"cluster.nodes", "8"}, {".parallel", "{tp: 8, pp: 2}"}, {".global_batch", "128"}};
   const auto events = [&](const Settings& more, bool exact) {

@@ -36,7 +36,7 @@ public:
   [[nodiscard]] const workload::ByAccount<Time>& critical_times() const { return critical_->times(); }
   /// A leg names the first of the ranks that are alike.
   [[nodiscard]] std::vector<CriticalPath::Leg> critical_legs() const;
-  /// How many ranks are known to be exactly like this one, itself included.
+  /// How many ranks were simulated as this one, itself included.
   [[nodiscard]] std::int64_t ranks_alike(workload::RankId rank) const;
 
 private:
