@@ -107,13 +107,25 @@ def hop_rate(run: Run) -> str:
     return f"{hops_per_s(run) / 1e6:.1f} million hops/s"
 
 
-def packets(programs: Programs) -> Rows:
-    quick = programs.simulate("packet-training")
-    yield Row("Llama-3 8B on packets, 64 GPUs", quick)
-    exact = programs.simulate("packet-training", exact=True)
+def beside_exact(programs: Programs, scenario: str, work: str) -> Rows:
+    quick = programs.simulate(scenario)
+    yield Row(work, quick)
+    exact = programs.simulate(scenario, exact=True)
     note = f"step times differ by {gap(quick, exact.result['time_s']):.2%}"
     yield Row("... with `--exact`", exact, note)
 
+
+def packets(programs: Programs) -> Rows:
+    yield from beside_exact(
+        programs, "packet-training", "Llama-3 8B on packets, 64 GPUs"
+    )
+    yield Row(
+        "Llama-3 70B on packets, 1,024 GPUs, ECMP",
+        programs.simulate("packet-llama3-70b"),
+    )
+    yield from beside_exact(
+        programs, "packet-llama3-70b-small", "... cut down to 64 GPUs"
+    )
     yield Row(
         "All-reduce of 1 GiB on packets, 512 GPUs",
         programs.simulate("packet-all-reduce"),

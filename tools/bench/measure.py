@@ -57,14 +57,14 @@ def measure(command: Sequence[str], stdin: str) -> Run:
 def fastest(
     commands: Sequence[Sequence[str]], repeats: int, stdin: str = ""
 ) -> list[Run]:
-    """The fastest run of each command. None is repeated once one has taken half a minute."""
+    """The fastest run of each command. None is repeated once one has taken ten seconds."""
     runs: list[list[Run]] = [[] for _ in commands]
     turns = list(zip(commands, runs, strict=True))
     print(*commands[0], file=sys.stderr)
     for _ in range(max(repeats, 1)):
         for command, done in turns:
             done.append(measure(command, stdin))
-        if any(done[0].cpu_s > 30 for done in runs):
+        if any(done[0].cpu_s > 10 for done in runs):
             break
         # Taking turns in alternate order spreads a change in the machine's load over all commands.
         turns.reverse()

@@ -24,20 +24,21 @@ std::vector<Schedule> first_schedule(const Algorithm& algorithm, Layout layout, 
   return schedules;
 }
 
-std::vector<std::vector<const Edge*>> edges_by_sender(const Schedule& schedule) {
-  std::vector<std::vector<const Edge*>> edges(schedule.nodes());
-  for (std::vector<const Edge*>& sent : edges) {
-    sent.reserve(schedule.edges.size() / edges.size());
-  }
+/// The edges in batches that each touch few ranks, where ranks send over distances that double. Short edges
+/// are batched by the sender's row of a table of ranks, and long ones by its column.
+std::vector<std::vector<const Edge*>> batches_of_few_ranks(const Schedule& schedule) {
+  constexpr int columns = 128;
+  std::vector<std::vector<const Edge*>> batches(columns + schedule.nodes() / columns + 1);
   for (const Edge& edge : schedule.edges) {
-    edges[edge.from].push_back(&edge);
+    const bool is_long = std::abs(edge.to - edge.from) >= columns;
+    batches[is_long ? edge.from % columns : columns + edge.from / columns].push_back(&edge);
   }
-  return edges;
+  return batches;
 }
 
-/// Calls `visit(edge, share)` for each edge. Where every rank sends in each of many steps, and their links
-/// would not stay in the processor's cache from one step to the next, it takes each sender through all the
-/// steps in turn. Shares are then rounded so that their sums do not depend on that order.
+/// Calls `visit(edge, share)` for each edge. The links of a large stepwise schedule would not stay in the
+/// processor's cache from one step to the next, so its edges come in another order. Their shares are then
+/// rounded so that sums do not depend on that order, and links that are alike stay so.
 template <class Visit>
 void for_each_share(const Schedule& schedule, const Visit& visit) {
   constexpr int most_cached_ranks = 2048;
@@ -48,8 +49,8 @@ void for_each_share(const Schedule& schedule, const Visit& visit) {
     return;
   }
   constexpr double grid = 0x1p44;
-  for (const std::vector<const Edge*>& sent : edges_by_sender(schedule)) {
-    for (const Edge* edge : sent) {
+  for (const std::vector<const Edge*>& batch : batches_of_few_ranks(schedule)) {
+    for (const Edge* edge : batch) {
       visit(*edge, std::round(schedule.share(*edge) * grid) / grid);
     }
   }

@@ -160,7 +160,6 @@ TEST_CASE("replicas that differ only in their routes are folded, within 1% of --
     for (const std::string bytes : {"network.delivered_bytes", "network.busiest_links.0.bytes"}) {
       CHECK(quick.number(bytes) == near(exact.number(bytes), 1e-9));
     }
-    // Each of 1,024 ranks would end four passes and two messages, and each message takes four events.
     folded += quick.number("engine.events") < exact.number("engine.events") / 20 ? 1 : 0;
   });
   CHECK(2 * folded >= cases);
