@@ -23,16 +23,28 @@ struct Rerouting {
 };
 
 namespace {
-constexpr std::int32_t empty_slot = -1;
 /// The links of a send or two are found sooner by looking through them.
 constexpr std::size_t most_unindexed = 32;
 constexpr std::size_t fewest_slots = 8 * most_unindexed;
+
+std::size_t first_slot(LinkId link, std::size_t slots) {
+  return (static_cast<std::uint64_t>(link) * 0x9e3779b97f4a7c15U) >> std::countl_zero(slots - 1);
+}
+
 } // namespace
 
-std::int32_t& LinkSum::slot(LinkId link) {
+void LinkSum::prefetch(std::span<const LinkId> links) const {
+  constexpr std::size_t most_cached_slots = 1 << 15;
+  for (const LinkId link : slots_.size() > most_cached_slots ? links : links.first(0)) {
+    __builtin_prefetch(&slots_[first_slot(link, slots_.size())]);
+  }
+  asm volatile(""); // Or GCC takes this for a function with no effect, and drops its calls.
+}
+
+LinkSum::Slot& LinkSum::slot(LinkId link) {
   const std::size_t mask = slots_.size() - 1;
-  std::size_t index = (static_cast<std::uint64_t>(link) * 0x9e3779b97f4a7c15U) >> std::countl_zero(mask);
-  while (slots_[index] != empty_slot && shares_[slots_[index]].link != link) {
+  std::size_t index = first_slot(link, slots_.size());
+  while (slots_[index].link != link && slots_[index].link != Slot::vacant) {
     index = (index + 1) & mask;
   }
   return slots_[index];
@@ -46,19 +58,19 @@ std::size_t LinkSum::find_and_add(LinkId link, double weight) {
     return place;
   }
   if (2 * shares_.size() >= slots_.size()) {
-    slots_.assign(std::max(fewest_slots, 4 * slots_.size()), empty_slot);
-    for (std::int32_t index = 0; index < std::ssize(shares_); ++index) {
-      slot(shares_[index].link) = index;
+    slots_.assign(std::max(fewest_slots, 4 * slots_.size()), {});
+    for (std::int32_t place = 0; place < std::ssize(shares_); ++place) {
+      slot(shares_[place].link) = {shares_[place].link, place};
     }
   }
-  std::int32_t& index = slot(link);
-  if (index == empty_slot) {
-    index = static_cast<std::int32_t>(shares_.size());
+  Slot& found = slot(link);
+  if (found.link == Slot::vacant) {
+    found = {link, static_cast<std::int32_t>(shares_.size())};
     shares_.push_back({link, weight});
   } else {
-    shares_[index].weight += weight;
+    shares_[found.place].weight += weight;
   }
-  return index;
+  return found.place;
 }
 
 void LinkSum::add(std::span<const LinkShare> shares) {
@@ -75,6 +87,7 @@ std::vector<LinkShare> LinkSum::take() {
 }
 
 void RouteSum::add(const Route& route, double weight) {
+  links_.prefetch(route.links);
   for (std::size_t hop = 0; hop < route.links.size(); ++hop) {
     std::size_t& place = last_places_[hop % last_places_.size()];
     place = links_.add(route.links[hop], weight, place);

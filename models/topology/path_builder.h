@@ -18,15 +18,23 @@ public:
     return find_and_add(link, weight);
   }
   void add(std::span<const LinkShare> shares);
+  /// In a large sum each link is a cache miss; asking for several ahead overlaps the waits.
+  void prefetch(std::span<const LinkId> links) const;
   /// Leaves it empty.
   [[nodiscard]] std::vector<LinkShare> take();
 
 private:
+  struct Slot {
+    static constexpr LinkId vacant = -1;
+    LinkId link = vacant;
+    std::int32_t place = 0;
+  };
+
   std::size_t find_and_add(LinkId link, double weight);
-  std::int32_t& slot(LinkId link);
+  Slot& slot(LinkId link);
   std::vector<LinkShare> shares_;
   /// An open-addressed index into shares_, which a sum over all pairs looks up a hundred million times.
-  std::vector<std::int32_t> slots_;
+  std::vector<Slot> slots_;
 };
 
 /// Weighted routes, summed by link.
